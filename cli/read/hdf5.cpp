@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include <gpuvitals/data/loader.hpp>
+#include <gpuvitals/judge/causes/chunk_mismatch.hpp>
 #include <gpuvitals/judge/metrics.hpp>
-#include <gpuvitals/trace/cause.hpp>
 
 #include "hdf5_advice.hpp"
 

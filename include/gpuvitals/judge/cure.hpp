@@ -7,6 +7,8 @@
 
 namespace gpuvitals::detail {
 
+inline constexpr std::string_view estimate_opening = " A step would take about ";
+
 /// The median time per step within `window` if `saved` seconds were taken off each slice. A median,
 /// as step_time is. Empty without steps.
 inline std::optional<double> median_pace(const course& went, const slice& window,

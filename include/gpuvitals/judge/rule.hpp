@@ -17,4 +17,10 @@ struct rule {
   std::optional<finding> (*find)(const course& went);
 };
 
+/// A cause's file puts its rule in a free place below `rule_places`. Findings that rank alike come
+/// in this order, so a symptom goes before its causes.
+template <int Place>
+inline constexpr rule rule_at{};
+inline constexpr int rule_places = 64;
+
 }  // namespace gpuvitals::detail

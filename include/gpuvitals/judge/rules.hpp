@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "causes/allocator_churn.hpp"
@@ -17,60 +18,28 @@
 #include "causes/slow_storage.hpp"
 #include "causes/small_batch.hpp"
 #include "causes/starved_input.hpp"
+#include "causes/straggler.hpp"
 #include "causes/sync_stall.hpp"
 #include "causes/throttled.hpp"
 #include "causes/worker_restart.hpp"
+#include "ranking.hpp"
 
 namespace gpuvitals::detail {
 
-/// Findings that rank alike come in this order, in which each symptom is before its causes.
-inline std::vector<rule>& rules() {
-  static std::vector<rule> all{
-      {cause::driver_fault, find_driver_fault},
-      {cause::out_of_memory, find_out_of_memory},
-      {cause::epoch_slowdown, find_epoch_slowdown},
-      {cause::host_fallback, find_host_fallback},
-      {cause::starved_input, find_starved_input},
-      {cause::chunk_mismatch, find_chunk_mismatch},
-      {cause::slow_storage, find_slow_storage},
-      {cause::worker_restart, find_worker_restart},
-      {cause::sync_stall, find_sync_stall},
-      {cause::allocator_churn, find_allocator_churn},
-      {cause::small_batch, find_small_batch},
-      {cause::pageable_copy, find_pageable_copy},
-      {cause::memory_held, find_memory_held},
-      {cause::preallocation, find_preallocation},
-      {cause::memory_leak, find_memory_leak},
-      {cause::host_memory_leak, find_host_memory_leak},
-      {cause::throttled, find_throttled},
-      {cause::idle_gpu, find_idle_gpu},
-  };
+template <int... Places>
+std::vector<rule> rules_in(std::integer_sequence<int, Places...> /*places*/) {
+  std::vector<rule> all;
+  for (const rule& placed : {rule_at<Places>...}) {
+    if (placed.find != nullptr) all.push_back(placed);
+  }
   return all;
 }
 
-/// First what ended the run, last the guesses, and among equals what cost the most time.
-inline bool ranks_before(const finding& a, const finding& b) {
-  const auto tier = [](const finding& f) {
-    if (f.how_sure == certainty::possible) return 2;
-    return f.cause == cause::driver_fault.name || f.cause == cause::out_of_memory.name ? 0 : 1;
-  };
-  if (tier(a) != tier(b)) return tier(a) < tier(b);
-  if (a.time_lost || b.time_lost) return a.time_lost > b.time_lost;
-  return a.how_sure > b.how_sure;
+/// The rules of the files that are included above.
+inline std::vector<rule>& rules() {
+  static std::vector<rule> all = rules_in(std::make_integer_sequence<int, rule_places>{});
+  return all;
 }
-
-/// Puts a finding in its place among ranked ones, of which at most three are guesses.
-inline void add_finding(std::vector<finding>& ranked, finding found) {
-  ranked.push_back(std::move(found));
-  for (std::size_t i = ranked.size() - 1; i > 0 && ranks_before(ranked[i], ranked[i - 1]); --i) {
-    std::swap(ranked[i], ranked[i - 1]);
-  }
-  if (ranked.size() > 3 && ranked[ranked.size() - 4].how_sure == certainty::possible) {
-    ranked.pop_back();
-  }
-}
-
-inline constexpr std::string_view estimate_opening = " A step would take about ";
 
 /// Ends the fix with what it is worth, where the typical step would show it.
 inline void tell_estimate(const course& went, finding& found) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "../judge/limits.hpp"
-#include "../trace/cause.hpp"
+#include "../judge/rules.hpp"
 #include "axis.hpp"
 #include "run_context.hpp"
 

@@ -3,6 +3,10 @@
 #include "../cure.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name allocator_churn{"allocator_churn"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_allocator_churn(const course& went) {
@@ -21,5 +25,8 @@ inline std::optional<finding> find_allocator_churn(const course& went) {
       .time_lost = lost,
       .cured_step_time = pace_without<&slice::idle_for_allocation>(went)};
 }
+
+template <>
+inline constexpr rule rule_at<27>{cause::allocator_churn, find_allocator_churn};
 
 }  // namespace gpuvitals::detail

@@ -4,6 +4,10 @@
 #include "../rule.hpp"
 #include "starved_input.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name chunk_mismatch{"chunk_mismatch"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_chunk_mismatch(const course& went) {
@@ -25,5 +29,8 @@ inline std::optional<finding> find_chunk_mismatch(const course& went) {
           went.seconds_of(went.steady, &slice::idle_for_input) * (1 - *delivered / *decoded),
       .cured_step_time = pace_without<&slice::idle_for_input>(went)};
 }
+
+template <>
+inline constexpr rule rule_at<15>{cause::chunk_mismatch, find_chunk_mismatch};
 
 }  // namespace gpuvitals::detail

@@ -3,6 +3,10 @@
 #include "../../trace/driver_remedy.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name driver_fault{.name = "driver_fault", .of_machine = true};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_driver_fault(const course& went) {
@@ -12,5 +16,8 @@ inline std::optional<finding> find_driver_fault(const course& went) {
                  .evidence = "The driver failed: " + *said + (said->ends_with('.') ? "" : "."),
                  .fix = driver_remedy(*said)};
 }
+
+template <>
+inline constexpr rule rule_at<0>{cause::driver_fault, find_driver_fault};
 
 }  // namespace gpuvitals::detail

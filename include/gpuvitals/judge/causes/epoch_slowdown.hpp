@@ -7,6 +7,10 @@
 #include "../rule.hpp"
 #include "../slowdown.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name epoch_slowdown{"epoch_slowdown"};
+}
+
 namespace gpuvitals::detail {
 
 /// What else differs between the early stretch and the slow one, and what to do about it.
@@ -177,5 +181,8 @@ inline std::optional<finding> find_epoch_slowdown(const course& went) {
   slowdown_witness{went, slowest, found}.testify();
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<6>{cause::epoch_slowdown, find_epoch_slowdown};
 
 }  // namespace gpuvitals::detail

@@ -4,6 +4,10 @@
 #include "../measure_memory.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name host_fallback{"host_fallback"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_host_fallback(const course& went) {
@@ -39,5 +43,8 @@ inline std::optional<finding> find_host_fallback(const course& went) {
   }
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<9>{cause::host_fallback, find_host_fallback};
 
 }  // namespace gpuvitals::detail

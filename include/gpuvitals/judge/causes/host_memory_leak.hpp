@@ -4,6 +4,10 @@
 #include "../metrics.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name host_memory_leak{"host_memory_leak"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_host_memory_leak(const course& went) {
@@ -22,5 +26,8 @@ inline std::optional<finding> find_host_memory_leak(const course& went) {
       .fix = "bound what the loop keeps: histories, retained batches, queues and caches.",
       .at = went.offset(went.steady.begin)};
 }
+
+template <>
+inline constexpr rule rule_at<45>{cause::host_memory_leak, find_host_memory_leak};
 
 }  // namespace gpuvitals::detail

@@ -5,6 +5,10 @@
 #include "../onlooker.hpp"
 #include "memory_held.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name idle_gpu{.name = "idle_gpu", .of_machine = true};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_idle_in_profile(const course& went) {
@@ -99,5 +103,8 @@ inline std::optional<finding> find_idle_gpu(const course& went) {
   }
   return surest;
 }
+
+template <>
+inline constexpr rule rule_at<51>{cause::idle_gpu, find_idle_gpu};
 
 }  // namespace gpuvitals::detail

@@ -2,6 +2,10 @@
 
 #include "../onlooker.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name memory_held{"memory_held"};
+}
+
 namespace gpuvitals::detail {
 
 /// From outside, a job that has ended looks like one that pauses, or like a server with no
@@ -87,5 +91,8 @@ inline std::optional<finding> find_memory_held(const course& went) {
   if (!went.slices.empty()) found.at = went.offset(went.slices.back().end);
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<36>{cause::memory_held, find_memory_held};
 
 }  // namespace gpuvitals::detail

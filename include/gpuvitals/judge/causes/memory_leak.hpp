@@ -4,6 +4,10 @@
 #include "../metrics.hpp"
 #include "../onlooker.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name memory_leak{"memory_leak"};
+}
+
 namespace gpuvitals::detail {
 
 /// From outside there are no steps, so the floor has to rise in each sixth of a long log.
@@ -58,5 +62,8 @@ inline std::optional<finding> find_memory_leak(const course& went) {
       .fix = "free or reuse what each step allocates; keep numbers from a step, not its buffers.",
       .at = went.offset(went.steady.begin)};
 }
+
+template <>
+inline constexpr rule rule_at<42>{cause::memory_leak, find_memory_leak};
 
 }  // namespace gpuvitals::detail

@@ -2,6 +2,10 @@
 
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name out_of_memory{"out_of_memory"};
+}
+
 namespace gpuvitals::detail {
 
 /// An error's own figures tell three cases apart: other processes, fragments, and plain need.
@@ -47,5 +51,8 @@ inline std::optional<finding> find_out_of_memory(const course& went) {
   if (!went.slices.empty()) found.at = went.offset(went.slices.back().end);
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<3>{cause::out_of_memory, find_out_of_memory};
 
 }  // namespace gpuvitals::detail

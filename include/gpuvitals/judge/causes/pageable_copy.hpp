@@ -3,6 +3,10 @@
 #include "../cure.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name pageable_copy{"pageable_copy"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_pageable_copy(const course& went) {
@@ -16,5 +20,8 @@ inline std::optional<finding> find_pageable_copy(const course& went) {
                  .time_lost = went.seconds_of(went.steady, &slice::pageable_copying),
                  .cured_step_time = pace_without<&slice::pageable_copying>(went)};
 }
+
+template <>
+inline constexpr rule rule_at<33>{cause::pageable_copy, find_pageable_copy};
 
 }  // namespace gpuvitals::detail

@@ -4,6 +4,10 @@
 
 #include "../onlooker.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name preallocation{"preallocation"};
+}
+
 namespace gpuvitals::detail {
 
 /// JAX takes 75% and TensorFlow nearly all. Half of a card is what people choose as the cure.
@@ -94,5 +98,8 @@ inline std::optional<finding> find_preallocation(const course& went) {
   found.at = 0;
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<39>{cause::preallocation, find_preallocation};
 
 }  // namespace gpuvitals::detail

@@ -5,6 +5,10 @@
 #include "../measure_time.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name slow_storage{"slow_storage"};
+}
+
 namespace gpuvitals::detail {
 
 /// Reading from a disk is no fault. It is one when the loop is held up and the readers are
@@ -50,5 +54,8 @@ inline std::optional<finding> find_slow_storage(const course& went) {
                     percent_text(running) + " of a core.";
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<18>{cause::slow_storage, find_slow_storage};
 
 }  // namespace gpuvitals::detail

@@ -3,6 +3,10 @@
 #include "../cure.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name small_batch{"small_batch"};
+}
+
 namespace gpuvitals::detail {
 
 inline std::optional<finding> find_small_batch(const course& went) {
@@ -26,5 +30,8 @@ inline std::optional<finding> find_small_batch(const course& went) {
                  .time_lost = went.seconds_of(steady, &slice::idle_between_launches),
                  .cured_step_time = pace_without<&slice::idle_between_launches>(went)};
 }
+
+template <>
+inline constexpr rule rule_at<30>{cause::small_batch, find_small_batch};
 
 }  // namespace gpuvitals::detail

@@ -4,6 +4,10 @@
 #include "../rule.hpp"
 #include "../slowdown.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name starved_input{"starved_input"};
+}
+
 namespace gpuvitals::detail {
 
 inline constexpr double starved_percent = 10;
@@ -36,5 +40,8 @@ inline std::optional<finding> find_starved_input(const course& went) {
   found.cured_step_time = pace_without<&slice::idle_for_input>(went);
   return found;
 }
+
+template <>
+inline constexpr rule rule_at<12>{cause::starved_input, find_starved_input};
 
 }  // namespace gpuvitals::detail

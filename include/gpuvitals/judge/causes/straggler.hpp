@@ -2,7 +2,13 @@
 
 // The one rule that reads several results: those of the ranks of one job.
 
-#include "../rules.hpp"
+#include "../cure.hpp"
+#include "../metrics.hpp"
+#include "../ranking.hpp"
+
+namespace gpuvitals::cause {
+inline constexpr cause_name straggler{"straggler"};
+}
 
 namespace gpuvitals::detail {
 

@@ -3,6 +3,10 @@
 #include "../cure.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name sync_stall{"sync_stall"};
+}
+
 namespace gpuvitals::detail {
 
 /// Without the wait, the host can do its work only while it would have been waiting.
@@ -35,5 +39,8 @@ inline std::optional<finding> find_sync_stall(const course& went) {
       .time_lost = lost,
       .cured_step_time = median_pace(went, steady, overlap_forgone)};
 }
+
+template <>
+inline constexpr rule rule_at<24>{cause::sync_stall, find_sync_stall};
 
 }  // namespace gpuvitals::detail

@@ -6,6 +6,10 @@
 #include "../measure_memory.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name throttled{.name = "throttled", .of_machine = true};
+}
+
 namespace gpuvitals::detail {
 
 /// The highest clock, and the lowest after it while the card was at work: an idle card's is low
@@ -79,5 +83,8 @@ inline std::optional<finding> find_throttled(const course& went) {
     surest->evidence += " In all, GPUs " + cards + " were held back.";
   return surest;
 }
+
+template <>
+inline constexpr rule rule_at<48>{cause::throttled, find_throttled};
 
 }  // namespace gpuvitals::detail

@@ -4,6 +4,10 @@
 #include "../growth.hpp"
 #include "../rule.hpp"
 
+namespace gpuvitals::cause {
+inline constexpr cause_name worker_restart{"worker_restart"};
+}
+
 namespace gpuvitals::detail {
 
 /// How much longer an epoch's first slice took than as many steps of the rest of it.
@@ -49,5 +53,8 @@ inline std::optional<finding> find_worker_restart(const course& went) {
                  .time_lost = lost,
                  .cured_step_time = median_pace(went, went.steady)};
 }
+
+template <>
+inline constexpr rule rule_at<21>{cause::worker_restart, find_worker_restart};
 
 }  // namespace gpuvitals::detail
