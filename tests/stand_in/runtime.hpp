@@ -53,6 +53,9 @@ cudaError_t enqueue(cudaStream_t stream, operation next);
 bool is_captured(cudaStream_t stream);
 cudaError_t finish_stream(cudaStream_t stream);
 void finish_device(int device);
+
+// graphs.cpp
+
 /// An error, which also spoils the capture, if a capture forbids this thread to wait or allocate.
 cudaError_t refuse_during_capture();
 
