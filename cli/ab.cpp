@@ -157,7 +157,7 @@ int ab(const arguments& given) {
   // Under bisect, a fault before the candidate's turn would be the same at every commit.
   int code_on_error = bisect_abort;
   try {
-    const double deadline = clock_seconds() + given.amount("--budget", "s", 300);
+    const double deadline = clock_seconds() + given.seconds("--budget", 300);
     const settings wanted = read_settings(given);
     const detail::temporary_folder scratch;
     benchmark_program baseline{given.text("BASELINE"), given.list("ARGS"), scratch.path()};
@@ -168,9 +168,6 @@ int ab(const arguments& given) {
             .run();
     const int code = announce(found, given);
     return given.has("--bisect") ? code_for_bisect(code, found) : code;
-  } catch (const interrupted& stop) {
-    show_progress("");
-    return 128 + stop.signal;
   } catch (const error& problem) {
     if (!given.has("--bisect")) throw;
     warn(problem.what());
@@ -185,12 +182,12 @@ const bool ab_added = add_command({
         {"BASELINE", takes::one, "A scenario program or a Google Benchmark program"},
         {"CANDIDATE", takes::one, "The same, built with the change"},
         {"ARGS", takes::rest, "After --: arguments for both programs"},
-        {"--budget", takes::one, "Stop after this long (default 300)", "SECONDS"},
+        {"--budget", takes::one, "Stop after this long (default 5m)", "TIME"},
         {"--out", takes::one, "Keep every run, in DIR/baseline and DIR/candidate", "DIR"},
         {"--bisect", takes::nothing, "For git bisect run: exit 125 if the commit cannot be judged"},
     }),
     .examples = {"gpuvitals ab main/bench branch/bench",
-                 "gpuvitals ab old/scenarios new/scenarios --budget 600 -- '*/healthy'",
+                 "gpuvitals ab old/scenarios new/scenarios --budget 10m -- '*/healthy'",
                  "gpuvitals ab --bisect good/bench build/bench -- --benchmark_filter=sort"},
     .run = ab,
 });

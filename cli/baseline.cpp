@@ -25,7 +25,7 @@ class baseline_check {
   explicit baseline_check(const arguments& given)
       : given_(given),
         wanted_(read_settings(given)),
-        runs_(given.count("--runs", 5)),
+        runs_(given.count("--repeat", 5)),
         program_(given.text("PROGRAM"), given.list("ARGS"), scratch_.path()),
         names_(program_.selected()) {
     std::erase_if(names_, [&](const std::string& name) { return wanted_.ignores(name); });
@@ -160,7 +160,7 @@ class baseline_check {
       row.outcome = verdict::inconclusive;
       row.accepted.clear();
       row.reason = "seemed worse, but not in fresh runs";
-      row.advice = "let the two builds take turns, with `gpuvitals ab`";
+      row.next = "let the two builds take turns, with `gpuvitals ab`";
     }
     return announce(found, given_);
   }
@@ -181,9 +181,6 @@ int baseline(const arguments& given) {
   } catch (const run_failed& problem) {
     warn(problem.what());
     return detail::exit_failed;
-  } catch (const interrupted& stop) {
-    show_progress("");
-    return 128 + stop.signal;
   }
 }
 
@@ -195,7 +192,7 @@ const bool baseline_added = add_command({
         {"PROGRAM", takes::one, "A scenario program or a Google Benchmark program"},
         {"ARGS", takes::rest, "After --: arguments for the program"},
         {"--record", takes::nothing, "Record or refresh the baseline"},
-        {"--runs", takes::one, "Processes for each benchmark (default 5)", "N"},
+        {"--repeat", takes::one, "Processes for each benchmark (default 5)", "N"},
     }),
     .examples = {"gpuvitals baseline baselines/ build/bench --record",
                  "gpuvitals baseline baselines/ build/scenarios -- '*/healthy' --device cuda"},

@@ -1,9 +1,13 @@
 #include "command.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <utility>
 
+#include <gpuvitals/output/style.hpp>
 #include <gpuvitals/record/posix.hpp>
 #include <gpuvitals/trace/error.hpp>
 #include <gpuvitals/trace/text.hpp>
@@ -29,12 +33,15 @@ std::vector<std::string> arguments::list(std::string_view name) const {
   return found == given.end() ? std::vector<std::string>{} : found->second;
 }
 
-double arguments::amount(std::string_view name, std::string_view unit, double otherwise) const {
+double arguments::seconds(std::string_view name, double otherwise) const {
   if (!has(name)) return otherwise;
-  const auto value = detail::parse_value(text(name), unit);
-  if (value && *value > 0) return *value;
-  throw error(std::string(name) + " needs an amount above zero, in " + std::string(unit) +
-              ", not '" + text(name) + "'");
+  std::string time = text(name);
+  const double scale = time.ends_with('h') ? 3600 : time.ends_with('m') ? 60 : 1;
+  if (scale > 1) time.pop_back();
+  const auto value =
+      scale > 1 ? detail::parse_number<double>(time) : detail::parse_value(time, "s");
+  if (value >= 0.0 && *value * scale <= 1e9) return *value * scale;
+  throw error(std::string(name) + " needs a time such as 30s, 10m or 2h, not '" + text(name) + "'");
 }
 
 int arguments::count(std::string_view name, int otherwise) const {
@@ -65,6 +72,24 @@ void warn(std::string_view message) {
     text += detail::printable(detail::take_until(message, '\n')) + '\n';
   } while (!message.empty());
   std::fputs(text.c_str(), stderr);
+}
+
+void show_progress(const std::string& text) {
+  if (::isatty(STDERR_FILENO) == 0) return;
+  const std::size_t width = detail::terminal_style::of(STDERR_FILENO).width;
+  detail::write_all(STDERR_FILENO, "\r\033[K" + detail::printable(text.substr(0, width - 1)));
+}
+
+void die_of(int signal) {
+  std::fflush(nullptr);
+  ::prctl(PR_SET_DUMPABLE, 0);  // the core that matters is the job's
+  std::signal(signal, SIG_DFL);
+  sigset_t just_this;
+  ::sigemptyset(&just_this);
+  ::sigaddset(&just_this, signal);
+  ::sigprocmask(SIG_UNBLOCK, &just_this, nullptr);
+  std::raise(signal);
+  ::_exit(128 + signal);  // a container's first process cannot be signalled by itself
 }
 
 }  // namespace gpuvitals::cli

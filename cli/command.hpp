@@ -33,8 +33,8 @@ struct arguments {
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = {}) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
 
-  /// A value of `unit` above zero, such as "90" or "500ms" for "s". Throws if it is anything else.
-  [[nodiscard]] double amount(std::string_view name, std::string_view unit, double otherwise) const;
+  /// A time such as "90", "500ms", "10m" or "2h". Throws if it is anything else.
+  [[nodiscard]] double seconds(std::string_view name, double otherwise) const;
 
   /// A whole number above zero. Throws if it is anything else.
   [[nodiscard]] int count(std::string_view name, int otherwise) const;
@@ -60,5 +60,16 @@ void print(std::string_view text);
 
 /// Writes "gpuvitals: MESSAGE" to standard error, with control characters made harmless.
 void warn(std::string_view message);
+
+/// Says what is being run, on a terminal only. Empty text clears the line.
+void show_progress(const std::string& text);
+
+/// Thrown to clean up after a signal. It is no `error`, so only `main` catches it.
+struct interrupted {
+  int signal = 0;
+};
+
+/// Ends this process by the signal, which is how a shell knows to stop its loop.
+[[noreturn]] void die_of(int signal);
 
 }  // namespace gpuvitals::cli

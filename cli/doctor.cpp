@@ -38,9 +38,9 @@ std::string as_text(const checkup& found, const terminal_style& style) {
   }
   for (const checkup::gpu& gpu : found.gpus) text += gpu_line(gpu);
 
-  for (const auto* list : {&found.problems, &found.notes}) {
+  for (const auto* list : {&found.problems, &found.remarks}) {
     for (const checkup::advice& one : *list) {
-      text += "\n" + paragraph(list == &found.notes ? "Note" : "Problem", one.text + ".", style) +
+      text += "\n" + paragraph(list == &found.remarks ? "Note" : "Problem", one.text + ".", style) +
               paragraph("Fix", one.fix, style);
     }
   }
@@ -54,9 +54,6 @@ std::string as_text(const checkup& found, const terminal_style& style) {
 
 std::string as_json(const checkup& found) {
   json_writer out;
-  const auto or_null = [](const std::string& text) {
-    return text.empty() ? std::nullopt : std::optional{text};
-  };
   const auto write_advice = [&](const checkup::advice& one) {
     out.member("kind", one.kind);
     out.member("text", one.text);
@@ -79,11 +76,11 @@ std::string as_json(const checkup& found) {
     });
     out.key("measurable").objects(found.abilities, [&](const checkup::ability& one) {
       out.member("what", one.what);
-      out.member("source", or_null(one.source));
-      out.member("remark", or_null(one.remark));
+      out.member("source", unless_empty(one.source));
+      out.member("remark", unless_empty(one.remark));
     });
     out.key("problems").objects(found.problems, write_advice);
-    out.key("notes").objects(found.notes, write_advice);
+    out.key("remarks").objects(found.remarks, write_advice);
   });
   return out.text() + "\n";
 }

@@ -62,7 +62,7 @@ class examiner {
       out_.software.emplace_back("driver", text);
     }
     // Having no GPU is no fault, unless one is required.
-    auto& absences = gpu_is_required() ? out_.problems : out_.notes;
+    auto& absences = gpu_is_required() ? out_.problems : out_.remarks;
     if (nvml::library() == nullptr) {
       absences.push_back({"no_gpu", found.problem, driver_remedy(found.problem)});
     } else if (!found.problem.empty()) {
@@ -78,15 +78,15 @@ class examiner {
         const std::string text = driver_too_old(version, oldest_cuda);
         out_.problems.push_back({"old_driver", text, driver_remedy(text)});
       } else if (version < 13000) {
-        out_.notes.push_back({"old_driver", "programs built with CUDA 13 cannot use this driver",
-                              "build with CUDA 12, or update the driver to 580 or later."});
+        out_.remarks.push_back({"old_driver", "programs built with CUDA 13 cannot use this driver",
+                                "build with CUDA 12, or update the driver to 580 or later."});
       }
     }
     if (!cuda_order_is_known(found.cards)) {
-      out_.notes.push_back({"mixed_cards",
-                            "the cards differ, so CUDA may number them otherwise than nvidia-smi "
-                            "and `--device cuda:N` do",
-                            "set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name cards by UUID."});
+      out_.remarks.push_back({"mixed_cards",
+                              "the cards differ, so CUDA may number them otherwise than nvidia-smi "
+                              "and `--device cuda:N` do",
+                              "set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name cards by UUID."});
     }
   }
 
@@ -107,7 +107,7 @@ class examiner {
           {"driver_fault", name + " does not answer: " + said, driver_remedy(said)});
     }
     if (const std::uint64_t reasons = seen.clock_reasons & slowing_reasons) {
-      (reasons == power_cap_reason ? out_.notes : out_.problems)
+      (reasons == power_cap_reason ? out_.remarks : out_.problems)
           .push_back({"throttled", name + " is throttled: " + clock_reasons_text(reasons),
                       throttling_remedy(reasons)});
     }
@@ -136,8 +136,8 @@ class examiner {
       const std::string who =
           process_text(row) + (row.memory ? " with " + bytes_text(*row.memory) : "");
       if (row.graphics) {
-        out_.notes.push_back({"desktop", name + " draws for " + who,
-                              "for steady timings, measure on a card without a display."});
+        out_.remarks.push_back({"desktop", name + " draws for " + who,
+                                "for steady timings, measure on a card without a display."});
       } else {
         out_.problems.push_back({"other_tenant", name + " is in use by " + who,
                                  "wait for it, or set CUDA_VISIBLE_DEVICES to another card. If it "

@@ -31,7 +31,7 @@ struct checkup {
   std::vector<detail::holder> processes{};
   std::vector<ability> abilities{};
   std::vector<advice> problems{};  ///< these make the machine unfit
-  std::vector<advice> notes{};
+  std::vector<advice> remarks{};
 };
 
 /// Changes nothing, and creates no CUDA context.

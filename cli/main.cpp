@@ -106,6 +106,8 @@ int run(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   try {
     return gpuvitals::cli::run({argv + 1, argv + argc});
+  } catch (const gpuvitals::cli::interrupted& stop) {
+    gpuvitals::cli::die_of(stop.signal);
   } catch (const std::exception& problem) {
     gpuvitals::cli::warn(problem.what());
     return gpuvitals::detail::exit_error;

@@ -20,8 +20,7 @@ int gate(const digest& report) {
 
 int report(const arguments& given) {
   const settings wanted = read_settings(given);
-  const site_options pages{given.text("--out"), given.text("--repository"),
-                           static_cast<std::size_t>(given.count("--run-pages", 30))};
+  const site_options pages{given.text("--out"), given.text("--repository")};
   if (given.has("--repository") && !pages.repository.starts_with("https://") &&
       !pages.repository.starts_with("http://")) {
     throw error("--repository needs a web address, such as https://github.com/OWNER/NAME");
@@ -58,8 +57,6 @@ const bool report_added = add_command({
             {"--export", takes::one,
              "Print the last run as bencher, github-smaller or github-bigger", "FORMAT"},
             {"--repository", takes::one, "Link commit ranges to this repository", "URL"},
-            {"--run-pages", takes::one,
-             "Pages for each machine's last N runs (default 30), and those at changes", "N"},
             config_option(),
             markdown_option(),
         },

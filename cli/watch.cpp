@@ -31,19 +31,6 @@ named_values rank_parameters() {
   return {};
 }
 
-/// A time such as "90", "500ms", "10m" or "2h".
-timestamp duration_of(const arguments& given, const char* name, double otherwise) {
-  std::string text = given.text(name, detail::exact_text(otherwise));
-  const double scale = text.ends_with('h') ? 3600 : text.ends_with('m') ? 60 : 1;
-  if (scale > 1) text.pop_back();
-  const auto seconds = detail::parse_value(text, "s");
-  if (!(seconds >= 0.0) || *seconds * scale > 1e9) {
-    throw error(std::string(name) + " needs a time such as 30s, 10m or 2h, not '" +
-                given.text(name) + "'");
-  }
-  return detail::from_seconds(*seconds * scale);
-}
-
 /// The PID that the system gave out last.
 int newest_pid() {
   const std::string load = detail::read_file("/proc/loadavg").value_or("");
@@ -58,8 +45,8 @@ class session {
         folder_(given.text("--out")),
         quiet_(given.has("--json")),
         attached_(given.has("--pid")),
-        duration_(duration_of(given, "--for", 10)),
-        grace_(duration_of(given, "--grace", 10)) {
+        duration_(detail::from_seconds(given.seconds("--for", 10))),
+        grace_(detail::from_seconds(given.seconds("--grace", 10))) {
     if (attached_ == given.has("COMMAND")) {
       throw error(
           "watch needs either a command, as in `gpuvitals watch -- python train.py`, or --pid");
@@ -248,8 +235,8 @@ const bool watch_added = add_command({
                 {"--out", takes::one, "Write the result into this folder, which ranks can share",
                  "DIR"},
                 {"--pid", takes::one, "Watch this running process instead of a command", "PID"},
-                {"--for", takes::one, "How long to watch it (10s)", "TIME"},
-                {"--grace", takes::one, "How long workers get to leave after the job (10s)",
+                {"--for", takes::one, "How long to watch it (default 10s)", "TIME"},
+                {"--grace", takes::one, "How long workers get to leave after the job (default 10s)",
                  "TIME"}},
     .examples = {"gpuvitals watch -- python train.py",
                  "gpuvitals watch --expect 'utilization>=80%' --out results -- ./train",

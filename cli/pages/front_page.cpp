@@ -157,11 +157,11 @@ markup machine_sections(const site_map& site) {
 
 markup front_page(const site_map& site) {
   const digest& report = site.report;
-  markup warnings;
-  for (const std::string& each : report.warnings) warnings += fill("<li>{}</li>", {each});
+  markup remarks;
+  for (const std::string& each : report.remarks) remarks += fill("<li>{}</li>", {each});
   markup out = fill(R"(<section class="answer {}"><h1>{}</h1><p class="faint">{}</p>{}</section>)",
                     {class_of(report.overall), report.headline, report.scope(),
-                     warnings.empty() ? warnings : fill("<ul>{}</ul>", {warnings})});
+                     remarks.empty() ? remarks : fill("<ul>{}</ul>", {remarks})});
 
   std::vector<markup> news, earlier, failures, left_out;
   for (const event& each : report.events)

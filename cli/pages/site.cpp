@@ -10,6 +10,9 @@
 namespace gpuvitals::cli {
 namespace {
 
+/// Of each machine, so many runs get a page, beside those at a change.
+constexpr std::size_t recent_runs = 30;
+
 std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 /// Only pages that an earlier report listed as its own are ever removed.
@@ -30,7 +33,7 @@ site_map::site_map(const digest& of, const site_options& options)
   std::set<std::size_t> files;
   std::map<std::string, std::size_t> taken;
   for (std::size_t file = report.past.files.size(); file-- > 0;) {
-    if (taken[report.past.files[file].machine]++ < options.run_pages) files.insert(file);
+    if (taken[report.past.files[file].machine]++ < recent_runs) files.insert(file);
   }
   for (const last_run* run : report.latest) files.insert(run->file);
   for (const event& happened : report.events) {

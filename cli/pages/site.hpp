@@ -9,7 +9,6 @@ namespace gpuvitals::cli {
 struct site_options {
   std::string folder{};
   std::string repository{};  ///< its web address, or empty
-  std::size_t run_pages = 0;
 };
 
 /// One page, with each run's timeline and findings.

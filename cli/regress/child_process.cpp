@@ -10,6 +10,8 @@
 #include <gpuvitals/record/posix.hpp>
 #include <gpuvitals/trace/text.hpp>
 
+#include "../command.hpp"
+
 namespace gpuvitals::cli {
 namespace {
 
@@ -109,7 +111,10 @@ ending run_child(std::vector<std::string> command, const std::string& scratch, d
     ::kill(-child, SIGKILL);
     if (!obeyed) ::waitpid(child, &state, 0);
   }
-  if (signals.stopped_by != 0) throw interrupted(signals.stopped_by);
+  if (signals.stopped_by != 0) {
+    show_progress("");
+    throw interrupted{signals.stopped_by};
+  }
   return {!ended, WIFEXITED(state) ? WEXITSTATUS(state) : -WTERMSIG(state), seconds,
           detail::read_file(output).value_or(""), detail::read_file(errors).value_or("")};
 }

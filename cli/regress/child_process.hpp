@@ -3,16 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <gpuvitals/trace/error.hpp>
-
 namespace gpuvitals::cli {
-
-/// Thrown once the child is gone, if this program was told to stop.
-class interrupted : public error {
- public:
-  explicit interrupted(int number) : error("interrupted"), signal(number) {}
-  int signal;
-};
 
 struct ending {
   bool timed_out = false;
@@ -27,6 +18,7 @@ struct ending {
 
 /// Runs a command without a shell, in a process group that is ended after `timeout` seconds.
 /// Its output goes through files in `scratch`, so that nothing it leaves behind can hold us up.
+/// Throws `interrupted`, once the child is gone, if this program was told to stop.
 ending run_child(std::vector<std::string> command, const std::string& scratch, double timeout);
 
 /// Seconds on a clock that only goes forward.

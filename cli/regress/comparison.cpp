@@ -97,14 +97,14 @@ void explain_doubt(comparison& row, const reading& sample, bool interleaved) {
   if (std::min(row.baseline_runs, row.candidate_runs) < advised_runs) {
     const bool lone = sample.samples.size() < 2 && !sample.spread;
     row.reason = lone ? "too few readings" : "too few runs for this noise";
-    row.advice = "give each side a folder of five runs or more, or let `gpuvitals ab` take them";
-    if (lone && !sample.samples_are_parts) row.advice += "; --benchmark_repetitions=10 helps too";
+    row.next = "give each side a folder of five runs or more, or let `gpuvitals ab` take them";
+    if (lone && !sample.samples_are_parts) row.next += "; --benchmark_repetitions=10 helps too";
   } else if (!interleaved) {
     row.reason = "too noisy for runs taken apart";
-    row.advice = "let the two builds take turns, with `gpuvitals ab`";
+    row.next = "let the two builds take turns, with `gpuvitals ab`";
   } else {
     row.reason = "too noisy";
-    row.advice = "add runs, or raise the limit in gpuvitals.toml";
+    row.next = "add runs, or raise the tolerance in gpuvitals.toml";
   }
 }
 
@@ -119,7 +119,7 @@ std::optional<comparison> compare_metric(comparison row, const runs& baseline,
   row.unit = latest.unit;
   if (after.empty() || before.back()->unit != row.unit) {
     row.reason = after.empty() ? "unmeasured in the candidate" : "its unit changed";
-    row.advice = "see that both sides measure the metric alike, or ignore it in gpuvitals.toml";
+    row.next = "see that both sides measure the metric alike, or ignore it in gpuvitals.toml";
     return row;
   }
 
@@ -146,8 +146,7 @@ std::optional<comparison> compare_metric(comparison row, const runs& baseline,
   if (!judged.direction && row.outcome != verdict::unchanged) {
     row.outcome = verdict::inconclusive;
     row.reason = "its direction is unknown";
-    row.advice =
-        R"(give the counter `better = "lower"` or "higher" in gpuvitals.toml, or ignore it)";
+    row.next = R"(give the counter `better = "lower"` or "higher" in gpuvitals.toml, or ignore it)";
   } else if (row.outcome == verdict::inconclusive) {
     explain_doubt(row, latest, options.interleaved);
   } else if (row.outcome == verdict::regressed) {
@@ -172,13 +171,13 @@ std::optional<comparison> lack_of(const std::string& name, std::span<const place
   comparison row{.name = name};
   if (baseline_measured && candidate.empty()) {
     row.reason = "absent from the candidate";
-    row.advice = "if a benchmark was renamed or retired, say so in gpuvitals.toml";
+    row.next = "if a benchmark was renamed or retired, say so in gpuvitals.toml";
   } else if (baseline_measured) {
     row.reason = "skipped in the candidate: " + first_reason(candidate, status::skipped);
-    row.advice = "run both sides where the benchmark is not skipped";
+    row.next = "run both sides where the benchmark is not skipped";
   } else if (count_of(baseline, status::error) > 0) {
     row.reason = "the baseline failed: " + first_reason(baseline, status::error);
-    row.advice = "take a baseline in which the benchmark runs";
+    row.next = "take a baseline in which the benchmark runs";
   } else {
     return std::nullopt;
   }
@@ -226,7 +225,7 @@ std::vector<comparison> compare_runs(const std::string& name, std::span<const pl
           {.name = name,
            .reason = "the baseline has " + only_in(other, setup) + " where the candidate has " +
                      only_in(setup, other),
-           .advice = "run both sides on one device with the same parameters (--sizing pins them)",
+           .next = "run both sides on one device with the same parameters (--sizing pins them)",
            .setup = setup});
       continue;
     }
@@ -269,10 +268,10 @@ comparisons compare_files(std::vector<result_file> baseline, std::vector<result_
     }
   }
   if (baseline.empty() || candidate.empty()) {
-    found.notes.emplace_back("gpuvitals.toml excludes every file of one side.");
+    found.remarks.emplace_back("gpuvitals.toml excludes every file of one side.");
   } else if (baseline[0].machine_is_guessed && baseline[0].machine != candidate[0].machine) {
-    found.notes.push_back("The machines seem to differ (" + baseline[0].machine + "; " +
-                          candidate[0].machine + "), so a change may not be the code's.");
+    found.remarks.push_back("The machines seem to differ (" + baseline[0].machine + "; " +
+                            candidate[0].machine + "), so a change may not be the code's.");
   }
   return found;
 }

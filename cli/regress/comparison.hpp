@@ -17,7 +17,7 @@ struct comparison {
   std::string metric = whole_benchmark;
   verdict outcome = verdict::inconclusive;
   std::string reason{};    ///< why it failed or is inconclusive
-  std::string advice{};    ///< how to decide it
+  std::string next{};      ///< how to decide it
   std::string accepted{};  ///< why this regression is to be let through
   std::string setup{};
   std::string unit{};
@@ -36,7 +36,7 @@ struct comparison {
 struct comparisons {
   std::vector<comparison> rows{};
   std::vector<std::string> added{};  ///< benchmarks that only the candidate has
-  std::vector<std::string> notes{};
+  std::vector<std::string> remarks{};
 };
 
 /// A run, with what its file says of it.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <gpuvitals/output/style.hpp>
 #include <gpuvitals/record/files.hpp>
 
 namespace gpuvitals::cli {
@@ -115,12 +114,6 @@ benchmark_program::outcome benchmark_program::run(const words& names, const std:
     made.file.runs.push_back({{.name = name, .outcome = status::error, .reason = trouble}});
   }
   return made;
-}
-
-void show_progress(const std::string& text) {
-  if (::isatty(STDERR_FILENO) == 0) return;
-  const std::size_t width = detail::terminal_style::of(STDERR_FILENO).width;
-  detail::write_all(STDERR_FILENO, "\r\033[K" + detail::printable(text.substr(0, width - 1)));
 }
 
 }  // namespace gpuvitals::cli

@@ -44,7 +44,4 @@ class benchmark_program {
   json_parser parser_;
 };
 
-/// Says what is being run, on a terminal only. Empty text clears the line.
-void show_progress(const std::string& text);
-
 }  // namespace gpuvitals::cli

@@ -83,8 +83,7 @@ bool trial::is_urgent() const {
 
 std::vector<comparison> trial::verdicts(std::size_t suspicions) const {
   if (pairs() == 0) {
-    return {
-        {.name = name_, .reason = "the time was up before its turn", .advice = "raise --budget"}};
+    return {{.name = name_, .reason = "the time was up before its turn", .next = "raise --budget"}};
   }
   std::vector<comparison> rows = compare_since(0, screening_alpha);
   for (comparison& row : rows) {
@@ -102,8 +101,8 @@ std::vector<comparison> trial::verdicts(std::size_t suspicions) const {
                      ? std::string("seemed ") + (worse ? "worse" : "better") + ", but unconfirmed"
                      : "too noisy";
     row.reason += " after " + counted(pairs(), "pair");
-    row.advice = wants_more_ ? "raise --budget, or select fewer benchmarks"
-                             : "use a quieter machine, or raise the limit in gpuvitals.toml";
+    row.next = wants_more_ ? "raise --budget, or select fewer benchmarks"
+                           : "use a quieter machine, or raise the tolerance in gpuvitals.toml";
     row.outcome = verdict::inconclusive;
     row.accepted.clear();
   }

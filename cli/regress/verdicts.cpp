@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include <gpuvitals/output/json_writer.hpp>
+#include <gpuvitals/output/json.hpp>
 #include <gpuvitals/output/junit.hpp>
 
 #include "../results/order.hpp"
@@ -75,13 +75,13 @@ class tally {
   /// Labelled sentences: how to decide the rest, and what else the reader should know.
   [[nodiscard]] named_values remarks() const {
     std::map<std::string, std::size_t> advice;
-    for (const comparison& row : found_.rows) advice[row.advice] += 1;
+    for (const comparison& row : found_.rows) advice[row.next] += 1;
     advice.erase("");
     named_values all;
     for (const auto& [text, rows] : advice)
       all.emplace_back("To decide " + std::to_string(rows) + " more", text + ".");
     if (!found_.added.empty()) all.emplace_back("New, with no baseline", some_of(found_.added));
-    for (const std::string& note : found_.notes) all.emplace_back("Note", note);
+    for (const std::string& note : found_.remarks) all.emplace_back("Note", note);
     return all;
   }
 
@@ -172,9 +172,6 @@ std::string markdown_of(const comparisons& found, bool all) {
 
 std::string json_of(const comparisons& found) {
   detail::json_writer out;
-  const auto text_or_null = [&](const char* key, const std::string& text) {
-    out.member(key, text.empty() ? std::nullopt : std::optional<std::string_view>{text});
-  };
   out.object([&] {
     out.key("comparisons").objects(found.rows, [&](const comparison& row) {
       const auto known = [&](std::optional<double> value) {
@@ -189,14 +186,14 @@ std::string json_of(const comparisons& found) {
       out.member("unit", row.unit);
       out.member("baseline_runs", row.baseline_runs);
       out.member("candidate_runs", row.candidate_runs);
-      text_or_null("setup", row.setup);
-      text_or_null("reason", row.reason);
-      text_or_null("advice", row.advice);
-      text_or_null("accepted", row.accepted);
+      out.member("setup", detail::unless_empty(row.setup));
+      out.member("reason", detail::unless_empty(row.reason));
+      out.member("next", detail::unless_empty(row.next));
+      out.member("accepted", detail::unless_empty(row.accepted));
     });
     out.member("decided", tally{found}.decided());
     out.member("added", found.added);
-    out.member("notes", found.notes);
+    out.member("remarks", found.remarks);
   });
   return out.text() + '\n';
 }
@@ -212,7 +209,7 @@ std::string junit_of(const comparisons& found, bool strict) {
     const status outcome = row.is_bad() || (open && strict) ? status::failed
                            : open                           ? status::skipped
                                                             : status::passed;
-    cases.push_back({row.name, row.metric, outcome, message, message + '\n' + row.advice});
+    cases.push_back({row.name, row.metric, outcome, message, message + '\n' + row.next});
   }
   if (const tally counts{found}; counts.is_blind() && !counts.has_bad()) {
     cases.push_back({"gpuvitals", "comparable", status::error, counts.headline()});

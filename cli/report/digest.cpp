@@ -71,19 +71,19 @@ void digest::review_last_nights() {
   const auto newest = past.files.back().time;
   for (const auto& [machine, known] : machines) {
     if (newest && known.last->time && *newest - *known.last->time > 48 * hour) {
-      warnings.push_back(machine + " has not reported since " + day_text(*known.last->time) + ".");
+      remarks.push_back(machine + " has not reported since " + day_text(*known.last->time) + ".");
     }
     if (!known.missing.empty()) {
-      warnings.push_back("Missing from the last run on " + machine + ": " + some_of(known.missing) +
-                         ".");
+      remarks.push_back("Missing from the last run on " + machine + ": " + some_of(known.missing) +
+                        ".");
     }
     if (!known.restarted.empty()) {
-      warnings.push_back("Parameters changed on " + machine +
-                         ", so these start a new series: " + some_of(known.restarted) + ".");
+      remarks.push_back("Parameters changed on " + machine +
+                        ", so these start a new series: " + some_of(known.restarted) + ".");
     }
   }
   if (!past.left_out.empty())
-    warnings.push_back(counted(past.left_out.size(), "file") + " could not be read.");
+    remarks.push_back(counted(past.left_out.size(), "file") + " could not be read.");
 }
 
 void digest::write_headline() {
@@ -115,8 +115,8 @@ void digest::write_headline() {
     overall = mood::doubtful;
     headline = "Nothing new got worse; " + counted(open, "older regression") + " still open";
   } else {
-    overall = warnings.empty() ? mood::good : mood::doubtful;
-    headline = warnings.empty() ? "Nothing got worse" : "Nothing that was measured got worse";
+    overall = remarks.empty() ? mood::good : mood::doubtful;
+    headline = remarks.empty() ? "Nothing got worse" : "Nothing that was measured got worse";
   }
 }
 

@@ -24,7 +24,7 @@ class digest {
   std::vector<event> events;
   std::vector<const last_run*> latest;  ///< of each machine's last night
   std::vector<const last_run*> broken;  ///< those of them that failed
-  std::vector<std::string> warnings;    ///< where the report is blind
+  std::vector<std::string> remarks;     ///< where the report is blind
   std::string headline;
   mood overall = mood::good;
 

@@ -115,7 +115,7 @@ void write_event(detail::json_writer& out, const digest& report, const event& ha
   out.member("range", unless_empty(report.range(happened.file_before, happened.file_after)));
   out.member("commit", unless_empty(report.past.files[happened.file_after].commit));
   out.member("also_changed", unless_empty(happened.also_changed));
-  out.key("causes").objects(happened.causes, [&](const appeared_cause& cause) {
+  out.key("findings").objects(happened.causes, [&](const appeared_cause& cause) {
     out.member("cause", cause.found->cause);
     out.member("certainty", detail::name_of(cause.found->how_sure));
     out.member("evidence", cause.found->evidence);
@@ -129,8 +129,7 @@ std::string report_for_terminal(const digest& report) {
   const auto style = detail::terminal_style::of(STDOUT_FILENO);
   std::string out =
       style.paint(ink_of(report.overall), report.headline + ".") + " " + report.scope() + '\n';
-  for (const std::string& warning : report.warnings)
-    out += detail::paragraph("Note", warning, style);
+  for (const std::string& remark : report.remarks) out += detail::paragraph("Note", remark, style);
   for (const event& happened : head(report.events)) {
     out += '\n' + style.paint(ink_of(mood_of(happened.state())), title_of(happened)) + " " +
            detail::printable(report.where(happened)) + '\n' + terminal_rows(happened);
@@ -148,8 +147,7 @@ std::string report_for_terminal(const digest& report) {
 
 std::string report_as_markdown(const digest& report) {
   std::string out = "### gpuvitals: " + report.headline + "\n\n" + report.scope() + "\n\n";
-  for (const std::string& warning : report.warnings)
-    out += "- Note: " + markdown_text(warning) + '\n';
+  for (const std::string& remark : report.remarks) out += "- Note: " + markdown_text(remark) + '\n';
   for (const last_run* run : head(report.broken)) {
     out += "- **Failed** " + markdown_code(run->name) +
            markdown_text(" on " + run->machine + ": " + run->reason) + '\n';
@@ -184,9 +182,9 @@ std::string report_as_json(const digest& report, const std::string& front_page) 
       out.member("reason", run->reason);
     });
     out.member("headline", report.headline);
-    out.member("warnings", report.warnings);
+    out.member("remarks", report.remarks);
     out.member("left_out", report.past.left_out);
-    out.member("runs", report.past.files.size());
+    out.member("files", report.past.files.size());
     out.member("page", unless_empty(front_page));
   });
   return out.text() + '\n';

@@ -11,8 +11,8 @@
 namespace gpuvitals::cli {
 namespace {
 
-/// One [[section]] of the file. A key that it does not know is an error, since a misspelt limit
-/// would otherwise be a limit that nobody enforces.
+/// One [[section]] of the file. A key that it does not know is an error, since a misspelt rule
+/// would otherwise be one that nobody enforces.
 class section {
  public:
   section(const std::string& path, const toml::table& table,
@@ -67,8 +67,9 @@ class section {
   std::string source_;
 };
 
-settings::limit limit_of(const section& entry) {
-  settings::limit found{entry.selector(), {}, entry.amount("at_least"), {}, entry.truth("ignore")};
+settings::tolerance_rule tolerance_rule_of(const section& entry) {
+  settings::tolerance_rule found{
+      entry.selector(), {}, entry.amount("at_least"), {}, entry.truth("ignore")};
   if (const std::string change = entry.amount("change"); !change.empty()) {
     const auto share = detail::parse_value(change, "%");
     entry.require(change.ends_with('%') && share > 0, R"(change needs a percentage, such as "5%")");
@@ -106,8 +107,8 @@ settings::exclusion exclusion_of(const section& entry) {
 }
 
 void add(settings& all, const std::string& path, std::string_view kind, const toml::table& table) {
-  if (kind == "limit") {
-    all.limits.push_back(limit_of(
+  if (kind == "tolerance") {
+    all.tolerances.push_back(tolerance_rule_of(
         {path, table, {"name", "metric", "change", "at_least", "better", "ignore", "reason"}}));
   } else if (kind == "accept") {
     all.accepted.push_back(
@@ -145,11 +146,11 @@ settings read_settings(const arguments& given) {
   }
   settings all;
   for (const auto& [key, node] : root) {
-    const bool known = key == "limit" || key == "accept" || key == "rename" || key == "exclude";
+    const bool known = key == "tolerance" || key == "accept" || key == "rename" || key == "exclude";
     if (!known || !node.is_array_of_tables()) {
-      throw error(path + ":" + std::to_string(node.source().begin.line) + ": '" +
-                  std::string(key.str()) +
-                  "' is not one of the sections [[limit]], [[accept]], [[rename]] and [[exclude]]");
+      throw error(
+          path + ":" + std::to_string(node.source().begin.line) + ": '" + std::string(key.str()) +
+          "' is not one of the sections [[tolerance]], [[accept]], [[rename]] and [[exclude]]");
     }
     for (const toml::node& entry : *node.as_array()) add(all, path, key.str(), *entry.as_table());
   }

@@ -58,7 +58,7 @@ tolerance settings::tolerance_of(const std::string& name, const reading& of) con
     found.change = known.change;
     found.at_least = known.at_least;
   }
-  for (const limit& rule : limits) {
+  for (const tolerance_rule& rule : tolerances) {
     if (!selects(rule, name, of.metric)) continue;
     found.change = rule.change.value_or(found.change);
     found.ignored = rule.ignore.value_or(found.ignored);
@@ -71,7 +71,7 @@ tolerance settings::tolerance_of(const std::string& name, const reading& of) con
 
 bool settings::ignores(const std::string& name) const {
   bool ignored = false;
-  for (const limit& rule : limits) {
+  for (const tolerance_rule& rule : tolerances) {
     if (!rule.ignore || !detail::matches(rule.name, name)) continue;
     ignored = *rule.ignore && (ignored || rule.metric == "*");
   }

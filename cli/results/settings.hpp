@@ -27,7 +27,7 @@ struct settings {
     std::string metric = "*";
     std::string source{};  ///< file and line, for messages
   };
-  struct limit : selector {
+  struct tolerance_rule : selector {
     std::optional<double> change{};
     std::string at_least{};
     std::optional<better> direction{};
@@ -45,7 +45,7 @@ struct settings {
     std::string machine{}, file{}, commit{};
   };
 
-  std::vector<limit> limits{};
+  std::vector<tolerance_rule> tolerances{};
   std::vector<acceptance> accepted{};
   std::vector<renaming> renames{};
   std::vector<exclusion> excluded{};
@@ -69,8 +69,7 @@ settings read_settings(const arguments& given);
 
 inline option config_option() {
   return {"--config", takes::one,
-          "Limits, accepted changes, renames and exclusions (default: the nearest gpuvitals.toml)",
-          "FILE"};
+          "Tolerances, accepted changes and more (default: the nearest gpuvitals.toml)", "FILE"};
 }
 
 }  // namespace gpuvitals::cli

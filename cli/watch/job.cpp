@@ -255,16 +255,4 @@ std::unique_ptr<job> start_job(std::vector<std::string> command) {
 
 std::unique_ptr<job> attach_job(int pid) { return std::make_unique<attached_job>(pid); }
 
-void die_of(int signal) {
-  std::fflush(nullptr);
-  ::prctl(PR_SET_DUMPABLE, 0);  // the core that matters is the job's
-  std::signal(signal, SIG_DFL);
-  sigset_t just_this;
-  ::sigemptyset(&just_this);
-  ::sigaddset(&just_this, signal);
-  ::sigprocmask(SIG_UNBLOCK, &just_this, nullptr);
-  std::raise(signal);
-  ::_exit(128 + signal);  // a container's first process cannot be signalled by itself
-}
-
 }  // namespace gpuvitals::cli

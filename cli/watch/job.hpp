@@ -48,7 +48,4 @@ std::unique_ptr<job> start_job(std::vector<std::string> command);
 /// Its output is read if it goes to a file.
 std::unique_ptr<job> attach_job(int pid);
 
-/// Ends this process as a job ended, so that a shell sees no difference.
-[[noreturn]] void die_of(int signal);
-
 }  // namespace gpuvitals::cli

@@ -63,7 +63,7 @@ class Duels(Case):
             while ab.poll() is None and not (mark.exists() and mark.read_text()):
                 time.sleep(0.01)
             ab.terminate()
-        self.assertEqual(ab.returncode, 128 + signal.SIGTERM)
+        self.assertEqual(ab.returncode, -signal.SIGTERM)
         self.assertFalse(Path("/proc", mark.read_text()).exists())
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
 
@@ -92,7 +92,7 @@ class RealPrograms(Case):
     """Their times are the machine's, so only what does not depend on those is asserted."""
 
     def test_google_benchmark_names_are_not_taken_for_patterns(self):
-        self.configure('[[limit]]\nchange = "10000%"')
+        self.configure('[[tolerance]]\nchange = "10000%"')
         quick = "--benchmark_min_time=0.0001", "--benchmark_filter=^s(um|qrt)"
         found = self.verdicts("ab", os.environ["SUITE"], os.environ["SUITE"], "--", *quick)
         names = ("sum<u32>(4096)", "sqrt[x^2+1]")
@@ -100,7 +100,7 @@ class RealPrograms(Case):
 
     def test_scenarios_share_one_sizing(self):
         self.configure(
-            '[[limit]]\nignore = true\n[[limit]]\nmetric = "peak_memory"\nignore = false'
+            '[[tolerance]]\nignore = true\n[[tolerance]]\nmetric = "peak_memory"\nignore = false'
         )
         for side, mib in (("old", 8), ("new", 16)):
             build_loader(self.folder / f"{side}-build", buffer_mib=mib)

@@ -23,7 +23,7 @@ class Baselines(Case):
         super().setUp()
         # Memory is the same in every run, and times are not.
         self.configure(
-            '[[limit]]\nignore = true\n[[limit]]\nmetric = "peak_memory"\nignore = false'
+            '[[tolerance]]\nignore = true\n[[tolerance]]\nmetric = "peak_memory"\nignore = false'
         )
         build_loader(self.folder)
 
@@ -39,7 +39,7 @@ class Baselines(Case):
             "baseline",
             "kept",
             os.environ["PIPELINE"],
-            "--runs",
+            "--repeat",
             "1",
             *options,
             *rest,

@@ -94,7 +94,7 @@ class GoogleBenchmark(Comparing):
             "real_time": "unchanged",
         }
         self.assertEqual(self.verdicts(*sides, code=1), {("b", m): v for m, v in expected.items()})
-        self.configure('[[limit]]\nmetric = "score"\nbetter = "higher"')
+        self.configure('[[tolerance]]\nmetric = "score"\nbetter = "higher"')
         self.assertEqual(self.verdicts(*sides, code=1)["b", "score"], "improved")
 
     def test_aggregates_old_and_new_are_not_benchmarks(self):
@@ -175,12 +175,14 @@ class Settings(Comparing):
         super().setUp()
         self.slower = self.runs(*[[scenario("io/read", {"step_time": time})] for time in (1, 1.1)])
 
-    def test_limits_by_pattern_and_the_later_one_wins(self):
-        self.configure('[[limit]]\nname = "io/*"\nchange = "20%"')
+    def test_tolerances_by_pattern_and_the_later_one_wins(self):
+        self.configure('[[tolerance]]\nname = "io/*"\nchange = "20%"')
         self.gpuvitals(*self.slower)
-        self.configure('[[limit]]\nchange = "20%"\n[[limit]]\nmetric = "step_*"\nchange = "5%"')
+        self.configure(
+            '[[tolerance]]\nchange = "20%"\n[[tolerance]]\nmetric = "step_*"\nchange = "5%"'
+        )
         self.gpuvitals(*self.slower, code=1)
-        self.configure('[[limit]]\nat_least = "200ms"')
+        self.configure('[[tolerance]]\nat_least = "200ms"')
         self.gpuvitals(*self.slower)
 
     def test_an_accepted_change_covers_only_itself(self):
@@ -206,13 +208,16 @@ class Settings(Comparing):
 
     def test_a_mistake_is_refused_with_its_line(self):
         for text, complaint in (
-            ('[[limit]]\nchnage = "5%"', "chnage"),
-            ("[[limit]]\nchange = 0.05", "percentage"),
-            ('[[limit]]\nmetric = "step_time"\nat_least = "1MiB"', "not an amount of step_time"),
+            ('[[tolerance]]\nchnage = "5%"', "chnage"),
+            ("[[tolerance]]\nchange = 0.05", "percentage"),
+            (
+                '[[tolerance]]\nmetric = "step_time"\nat_least = "1MiB"',
+                "not an amount of step_time",
+            ),
             ('[[accept]]\nreason = "why not"', "every later one"),
             ('[[accept]]\nup_to = "2s"', "reason"),
-            ("[limits]", "limits"),
-            ("[[limit", "toml:1"),
+            ("[tolerances]", "tolerances"),
+            ("[[tolerance", "toml:1"),
         ):
             self.configure(text)
             self.assertRegex(

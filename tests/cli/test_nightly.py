@@ -54,7 +54,7 @@ class ThirtyCommits(Nightly):
         ]
         self.assertEqual((change["index"], change["commit"]), (23, commits[23]))
         event = answer["events"][change["event"]]
-        self.assertIn("starved_input", [cause["cause"] for cause in event["causes"]])
+        self.assertIn("starved_input", [cause["cause"] for cause in event["findings"]])
         for text in (done.stdout, (self.folder / "site/index.html").read_text()):
             self.assertIn(f"{commits[22][:10]}..{commits[23][:10]}", text)
             self.assertIn("starved input", text)

@@ -131,9 +131,13 @@ class Pages(unittest.TestCase):
     def test_every_link_leads_somewhere_even_after_pages_were_dropped(self):
         shutil.copytree(self.site, self.folder / "again")
         mine = save(self.folder / "again/runs/mine.html", "")
-        run("gpuvitals", "report", "runs", "--out", "again", "--run-pages", "1", cwd=self.folder)
+        later = shutil.copytree(self.folder / "runs", self.folder / "later")
+        for night in range(20, 50):
+            save(later / f"{night}.json", result(runs_of(night), night, machine=HOSTILE))
+        run("gpuvitals", "report", later, "--out", "again", cwd=self.folder)
         self.assertEqual(
-            {path.name[:2] for path in mine.parent.iterdir()}, {"14", "15", "19", "mi"}
+            {path.name[:2] for path in mine.parent.iterdir()},
+            {"14", "15", *map(str, range(20, 50)), "mi"},
         )
         for path in (self.folder / "again").rglob("*.html"):
             for target, anchor in re.findall(r'<a href="([^"#]*)#?([^"]*)"', path.read_text()):

@@ -76,7 +76,7 @@ class Histories(Case):
                 )
         answer = self.answer("report", "runs")
         self.assertEqual(
-            (len(answer["changes"]), len(answer["events"]), answer["warnings"]), (3, 1, [])
+            (len(answer["changes"]), len(answer["events"]), answer["remarks"]), (3, 1, [])
         )
 
     def test_machines_and_parameters_are_kept_apart(self):
@@ -90,7 +90,7 @@ class Histories(Case):
         )
         answer = self.answer("report", "runs")
         self.assertEqual(answer["changes"] + answer["unconfirmed"], [])
-        self.assertRegex(" ".join(answer["warnings"]), "slow has not reported.*Parameters changed")
+        self.assertRegex(" ".join(answer["remarks"]), "slow has not reported.*Parameters changed")
 
     def test_only_a_new_regression_fails_the_job(self):
         self.step(at=24)
@@ -116,7 +116,7 @@ class Histories(Case):
         save(self.folder / "runs/last.json", result(last, 30))
         answer = self.answer("report", "runs", "--fail-on-regression", code=1)
         self.assertEqual([each["name"] for each in answer["failed"]], ["b"])
-        self.assertEqual(answer["warnings"], ["Missing from the last run on box: c."])
+        self.assertEqual(answer["remarks"], ["Missing from the last run on box: c."])
 
     def test_renames_join_a_series_and_exclusions_drop_runs(self):
         self.nights(

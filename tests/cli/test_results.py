@@ -60,7 +60,7 @@ class Writers(Case):
 
     def assert_stored(self, count):
         answer = self.answer("report", "runs")
-        self.assertEqual((answer["runs"], answer["left_out"]), (count, []))
+        self.assertEqual((answer["files"], answer["left_out"]), (count, []))
 
     def test_twenty_at_once_all_keep_to_the_schema(self):
         writers = [subprocess.Popen(self.command, stdout=subprocess.DEVNULL) for _ in range(20)]

@@ -28,14 +28,14 @@ class Doctor(unittest.TestCase):
         found = self.examine("", 0)
         self.assertEqual(found["software"], {"driver": "580.0", "cuda": "13.0"})
         self.assertEqual([gpu["memory_free"] for gpu in found["gpus"]], [8 << 30] * 2)
-        self.assertEqual(found["problems"] + found["notes"], [])
+        self.assertEqual(found["problems"] + found["remarks"], [])
         text = on_stand_in("", "gpuvitals", "doctor").stdout
         self.assertTrue(text.startswith("FIT"))
         self.assertIn("GPU 1   stand-in: 8 GiB of 8.25 GiB free", text)
 
     def test_a_change_of_clocks_is_no_throttling(self):
         found = self.examine("--quirk changing-clocks", 0)
-        self.assertEqual(found["problems"] + found["notes"], [])
+        self.assertEqual(found["problems"] + found["remarks"], [])
 
     def test_each_problem_comes_with_its_remedy(self):
         for options, kind, text, fix in [
@@ -63,7 +63,7 @@ class Doctor(unittest.TestCase):
             ("--quirk mixed", {}, "mixed_cards"),
             ("", {"CUDA_VISIBLE_DEVICES": ""}, "no_gpu"),
         ]:
-            (note,) = self.examine(options, 0, **variables)["notes"]
+            (note,) = self.examine(options, 0, **variables)["remarks"]
             self.assertEqual(note["kind"], kind)
         self.examine("--tenant 0", 0, CUDA_VISIBLE_DEVICES="1")
 
