@@ -15,8 +15,8 @@ gpuvitals_warnings(gpuvitals_cli)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(gpuvitals_statistics STATIC
-  statistics/change_points.cpp statistics/decide.cpp statistics/noise_model.cpp
-  statistics/shapes.cpp statistics/statistics.cpp)
+  statistics/change_points.cpp statistics/decide.cpp statistics/fit_shapes.cpp
+  statistics/noise_model.cpp statistics/proposals.cpp statistics/statistics.cpp)
 target_include_directories(gpuvitals_statistics INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gpuvitals_statistics PUBLIC gpuvitals::gpuvitals)
 gpuvitals_warnings(gpuvitals_statistics)
@@ -42,13 +42,13 @@ target_sources(gpuvitals_cli PRIVATE
   pages/run_page.cpp pages/site.cpp pages/timeline_chart.cpp)
 target_link_libraries(gpuvitals_cli PRIVATE gpuvitals_results tomlplusplus::tomlplusplus)
 
-# One file for each command.
 add_subdirectory(read)
-target_link_libraries(gpuvitals_cli PRIVATE gpuvitals_read)
-target_sources(gpuvitals_cli PRIVATE ab.cpp baseline.cpp compare.cpp report.cpp)
-target_sources(gpuvitals_cli PRIVATE doctor.cpp doctor_checkup.cpp)
-target_sources(gpuvitals_cli PRIVATE diagnose.cpp read/hdf5.cpp read/stored.cpp)
-target_link_libraries(gpuvitals_cli PRIVATE gpuvitals::hdf5)
 add_subdirectory(watch)
-target_sources(gpuvitals_cli PRIVATE watch.cpp)
-target_link_libraries(gpuvitals_cli PRIVATE gpuvitals_watch)
+file(GLOB formats CONFIGURE_DEPENDS diagnose/formats/*.cpp)
+target_sources(gpuvitals_cli PRIVATE
+  diagnose/files.cpp diagnose/joining.cpp ${formats} doctor/checkup.cpp)
+target_link_libraries(gpuvitals_cli PRIVATE gpuvitals_read gpuvitals_watch gpuvitals::hdf5)
+
+# One file for each command.
+target_sources(gpuvitals_cli PRIVATE
+  ab.cpp baseline.cpp compare.cpp diagnose.cpp doctor.cpp report.cpp watch.cpp)

@@ -2,6 +2,7 @@
 
 #include <gpuvitals/record/files.hpp>
 #include <gpuvitals/record/temporary_folder.hpp>
+#include <gpuvitals/store.hpp>
 
 #include "regress/program.hpp"
 #include "regress/trial.hpp"
@@ -159,6 +160,8 @@ int ab(const arguments& given) {
   try {
     const double deadline = clock_seconds() + given.seconds("--budget", 300);
     const settings wanted = read_settings(given);
+    if (given.has("--out")) detail::prepare_folder(given.text("--out"));
+    prepare_verdict_files(given);
     const detail::temporary_folder scratch;
     benchmark_program baseline{given.text("BASELINE"), given.list("ARGS"), scratch.path()};
     code_on_error = bisect_skip;

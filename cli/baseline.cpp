@@ -4,6 +4,7 @@
 #include <gpuvitals/output/json_writer.hpp>
 #include <gpuvitals/record/files.hpp>
 #include <gpuvitals/record/temporary_folder.hpp>
+#include <gpuvitals/store.hpp>
 
 #include "regress/program.hpp"
 #include "regress/verdicts.hpp"
@@ -33,6 +34,8 @@ class baseline_check {
   }
 
   int run() {
+    if (given_.has("--record")) detail::prepare_folder(given_.text("DIR"));
+    prepare_verdict_files(given_);
     if (const std::string skipped_for = find_folder(); !skipped_for.empty()) {
       warn("skipped: " + skipped_for);
       return detail::exit_skipped;

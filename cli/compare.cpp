@@ -1,5 +1,5 @@
 #include "command.hpp"
-#include "read/recording.hpp"
+#include "read/profile_result.hpp"
 #include "regress/verdicts.hpp"
 
 namespace gpuvitals::cli {

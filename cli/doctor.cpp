@@ -4,7 +4,7 @@
 #include <gpuvitals/output/style.hpp>
 
 #include "command.hpp"
-#include "doctor_checkup.hpp"
+#include "doctor/checkup.hpp"
 
 namespace gpuvitals::cli::doctor {
 namespace {

@@ -4,8 +4,10 @@
 
 #include "command.hpp"
 #include "read/diagnosis_text.hpp"
+#include "watch/census.hpp"
 #include "watch/job.hpp"
 #include "watch/observer.hpp"
+#include "watch/rank.hpp"
 
 namespace gpuvitals::cli {
 namespace {
@@ -15,27 +17,6 @@ using detail::second;
 using detail::timestamp;
 
 constexpr timestamp tick = second / 10;
-
-/// This process's rank and their number, by the innermost launcher; empty unless it has several.
-named_values rank_parameters() {
-  for (const auto& [rank, size] : {std::pair{"RANK", "WORLD_SIZE"},
-                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                   {"PMI_RANK", "PMI_SIZE"},
-                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-    const auto own = detail::parse_number<int>(detail::environment(rank));
-    const auto all = detail::parse_number<int>(detail::environment(size));
-    if (own >= 0 && all > 1 && own < all) {
-      return {{"rank", std::to_string(*own)}, {"ranks", std::to_string(*all)}};
-    }
-  }
-  return {};
-}
-
-/// The PID that the system gave out last.
-int newest_pid() {
-  const std::string load = detail::read_file("/proc/loadavg").value_or("");
-  return detail::parse_number<int>(detail::trimmed(load.substr(load.rfind(' ') + 1))).value_or(0);
-}
 
 class session {
  public:
@@ -102,7 +83,7 @@ class session {
     while (!job_->ended && !job_->stop_wanted && (!attached_ || now() < start + duration_)) {
       guarded([&] {
         const timestamp time = now(), age = time - start;
-        find_members(time, age);
+        if (census_.is_due(time, age, members_)) members_ = job_->members();
         seen_->sample(time, members_);
         if (time >= identify_due) {
           identify_due = time + age / 2;
@@ -116,24 +97,6 @@ class session {
       next = std::max(next + tick, now() + tick / 10);
       job_->attend(next, reader_);
     }
-  }
-
-  /// Every thread has its own list of children, so walking the tree is the costly part. It is
-  /// skipped if the PIDs given out since the last look all went to strangers.
-  void find_members(timestamp time, timestamp age) {
-    const bool starting = age <= second;
-    if (!starting && time < looked_ + second) return;
-    looked_ = time;
-    const int before = std::exchange(newest_, newest_pid());
-    bool changed = starting || time > walked_ + 30 * second || newest_ <= 0 || newest_ < before ||
-                   newest_ - before > 200;
-    for (int pid = before + 1; !changed && pid <= newest_; ++pid) {
-      const auto state = detail::read_process(pid);
-      changed = state && (state->parent == ::getpid() || detail::contains(members_, state->parent));
-    }
-    if (!changed) return;
-    walked_ = time;
-    members_ = job_->members();
   }
 
   /// Workers that are merely slow to notice their parent's end leave within the grace.
@@ -218,8 +181,7 @@ class session {
   std::unique_ptr<job> job_;
   std::optional<observer> seen_;
   std::vector<int> members_;
-  int newest_ = 0;
-  timestamp looked_ = 0, walked_ = 0;
+  census census_;
   std::string trouble_;
   output_reader reader_ = [this](std::string_view text) {
     guarded([&] { seen_->read(text, now()); });

@@ -14,15 +14,19 @@ markup folded(const std::vector<markup>& items, std::size_t shown, const char* n
   markup open, rest;
   for (std::size_t i = 0; i < items.size(); ++i) (i < shown ? open : rest) += items[i];
   if (rest.empty()) return open;
-  return fill("{}<details><summary>{}</summary>{}</details>",
-              {open, counted(items.size() - shown, std::string("more ") + noun), rest});
+  return open + details(counted(items.size() - shown, std::string("more ") + noun), rest);
+}
+
+/// Nothing, if there are no items.
+markup list_card(const char* title, const std::vector<markup>& items, std::size_t shown,
+                 const char* noun) {
+  return items.empty() ? markup{} : titled_card(title, folded(items, shown, noun));
 }
 
 markup change_row(const site_map& site, const change& c, standing usual) {
   markup name = site.link_to_series(*c.benchmark, *c.series);
   if (c.state != usual) name += fill(" {}", {badge(mood_of(c.state), name_of(c.state))});
-  if (!c.accepted_for.empty())
-    name += fill(R"(<br><span class="faint">{}</span>)", {c.accepted_for});
+  if (!c.accepted_for.empty()) name += fill("<br>{}", {faint(c.accepted_for)});
   return fill(
       R"(<div class="row {}"><span>{}</span>{}<span>{}</span><span class="toned">{}</span></div>)",
       {class_of(mood_of(c.state)), name, sparkline(*c.series, &c),
@@ -33,12 +37,14 @@ markup change_row(const site_map& site, const change& c, standing usual) {
 markup explanation(const site_map& site, const event& happened) {
   const change& gravest = happened.changes.front();
   const bool matters = happened.state() <= standing::open;
-  markup facts =
-      fill("<dt>Where</dt><dd>{}, {}. The run {} and {}.</dd>",
-           {happened.machine() + (gravest.benchmark->device == "host" ? " (host device)" : ""),
-            site.report.when(happened),
-            site.link_to_run(gravest.last_file_before(), fill("before"), gravest.benchmark->name),
-            site.link_to_run(gravest.first_file_after(), fill("after"), gravest.benchmark->name)});
+  const benchmark_history& benchmark = *gravest.benchmark;
+  const std::string machine =
+      happened.machine() + (benchmark.device == "host" ? " (host device)" : "");
+  const markup before =
+      site.link_to_run(gravest.last_file_before(), fill("before"), benchmark.name);
+  const markup after = site.link_to_run(gravest.first_file_after(), fill("after"), benchmark.name);
+  markup facts = fill("<dt>Where</dt><dd>{}, {}. The run {} and {}.</dd>",
+                      {machine, site.report.when(happened), before, after});
   for (const appeared_cause& cause : happened.causes) {
     facts += fill("<dt>{}</dt><dd><b>{}</b> appeared ({}). {}</dd>",
                   {&cause == happened.causes.data() ? "Why" : "And", cause_text(cause.found->cause),
@@ -64,27 +70,28 @@ markup event_card(const site_map& site, const event& happened) {
     rows.push_back(change_row(site, each, happened.state()));
   const markup commits = site.link_to_commits(happened.file_before, happened.file_after);
   const change& gravest = happened.changes.front();
+  const auto is_another = [&](const change& c) {
+    return c.benchmark != gravest.benchmark && c.state == gravest.state;
+  };
   std::string subject = gravest.benchmark->name;
-  if (std::ranges::any_of(happened.changes, [&](const change& c) {
-        return c.benchmark != gravest.benchmark && c.state == gravest.state;
-      })) {
-    subject += " and others";
-  }
-  return fill(
-      R"(<section class="card event"><h3>{}: <span class="toned {}">{}</span> {}</h3>{}{}</section>)",
-      {subject, class_of(mood_of(happened.state())), title_of(happened),
-       commits.empty() ? fill("{}", {site.report.where(happened)}) : fill("in {}", {commits}),
-       explanation(site, happened), folded(rows, 4, "change")});
+  if (std::ranges::any_of(happened.changes, is_another)) subject += " and others";
+  const markup where =
+      commits.empty() ? fill("{}", {site.report.where(happened)}) : fill("in {}", {commits});
+  const markup title =
+      fill(R"(<h3>{}: <span class="toned {}">{}</span> {}</h3>)",
+           {subject, class_of(mood_of(happened.state())), title_of(happened), where});
+  return fill(R"(<section class="card event">{}</section>)",
+              {title + explanation(site, happened) + folded(rows, 4, "change")});
 }
 
 markup ending_row(const site_map& site, const last_run& run, bool with_machine) {
   std::string said = run.reason;
   if (!run.cause.empty()) detail::append_item(said, "found: " + cause_text(run.cause), "; ");
-  return fill(
-      R"(<div class="row ending"><span>{} <span class="faint">{}</span></span><span class="faint">{}</span><span>{}</span></div>)",
-      {site.link_to_run(run.file, fill("{}", {run.name}), run.name),
-       with_machine ? run.machine : run.device, prose(said),
-       badge(mood_of(run.outcome), detail::name_of(run.outcome))});
+  const markup name = site.link_to_run(run.file, fill("{}", {run.name}), run.name);
+  const markup verdict = badge(mood_of(run.outcome), detail::name_of(run.outcome));
+  return fill(R"(<div class="row ending"><span>{} {}</span>)"
+              R"(<span class="faint">{}</span><span>{}</span></div>)",
+              {name, faint(with_machine ? run.machine : run.device), prose(said), verdict});
 }
 
 /// The metric that stands for a benchmark in the list.
@@ -107,11 +114,12 @@ markup benchmark_row(const site_map& site, const benchmark_history& benchmark) {
     }
   }
   const metric_series& shown = gravest == nullptr ? leading_metric(benchmark) : *gravest;
-  const markup state =
-      benchmark.superseded ? badge(mood::neutral, "old setup")
-      : worst <= standing::open
-          ? badge(mood_of(worst), worst == standing::unconfirmed ? "watch" : "worse")
-          : fill(R"(<span class="faint">{}</span>)", {counted(shown.points.size(), "run")});
+  markup state = faint(counted(shown.points.size(), "run"));
+  if (benchmark.superseded) {
+    state = badge(mood::neutral, "old setup");
+  } else if (worst <= standing::open) {
+    state = badge(mood_of(worst), worst == standing::unconfirmed ? "watch" : "worse");
+  }
   return fill(R"(<div class="row"><span>{}</span>{}<span>{}</span><span>{}</span></div>)",
               {site.link_to_series(benchmark, shown), sparkline(shown, nullptr),
                amount_text(shown.points.back().value, shown.unit), state});
@@ -131,24 +139,17 @@ markup machine_sections(const site_map& site) {
     machines[each.machine].benchmarks.push_back(benchmark_row(site, each));
   for (auto each = site.run_pages.rbegin(); each != site.run_pages.rend(); ++each) {
     const stored_file& file = site.report.past.files[each->first];
-    machines[file.machine].runs.push_back(fill(
-        "<p>{} <code>{}</code></p>",
-        {site.link_to_run(each->first, fill("{}", {file.time ? minute_text(*file.time)
-                                                             : site.report.label(each->first)})),
-         short_commit(file.commit)}));
+    const std::string label = file.time ? minute_text(*file.time) : site.report.label(each->first);
+    const markup link = site.link_to_run(each->first, fill("{}", {label}));
+    machines[file.machine].runs.push_back(
+        fill("<p>{} <code>{}</code></p>", {link, short_commit(file.commit)}));
   }
   markup out;
   for (const auto& [machine, found] : machines) {
     out += fill("<h2>{}</h2>", {machine});
-    const auto card = [&](const char* title, const std::vector<markup>& items, std::size_t shown,
-                          const char* noun) {
-      if (!items.empty())
-        out += fill(R"(<section class="card"><h3 class="over">{}</h3>{}</section>)",
-                    {title, folded(items, shown, noun)});
-    };
-    card("The last run, with timelines", found.endings, 40, "result");
-    card("Histories", found.benchmarks, 40, "benchmark");
-    card("Runs", found.runs, 3, "run");
+    out += list_card("The last run, with timelines", found.endings, 40, "result");
+    out += list_card("Histories", found.benchmarks, 40, "benchmark");
+    out += list_card("Runs", found.runs, 3, "run");
   }
   return out;
 }
@@ -170,10 +171,7 @@ markup front_page(const site_map& site) {
   for (const std::string& each : report.past.left_out)
     left_out.push_back(fill("<p>{}</p>", {each}));
   out += folded(news, 5, "event");
-  if (!failures.empty()) {
-    out += fill(R"(<section class="card"><h3 class="over">Failed in the last run</h3>{}</section>)",
-                {folded(failures, 8, "failure")});
-  }
+  out += list_card("Failed in the last run", failures, 8, "failure");
   if (!earlier.empty()) out += fill("<h2>Other changes</h2>{}", {folded(earlier, 3, "event")});
   out += machine_sections(site);
   if (!left_out.empty())

@@ -75,11 +75,12 @@ markup dots(const site_map& site, const metric_series& series, const plot& box) 
   markup drawn;
   for (std::size_t i = 0; i < series.points.size() && series.points.size() <= most_dots; ++i) {
     const auto [file, value] = series.points[i];
-    drawn += site.link_to_run(
-        file,
-        fill(R"(<circle class="dot" cx="{}%" cy="{}" r="2.2"><title>{} · {} {}</title></circle>)",
-             {box.x(static_cast<double>(i)), box.y(value), amount_text(value, series.unit),
-              site.report.label(file), short_commit(site.report.past.files[file].commit)}));
+    const markup tip =
+        fill("<title>{} · {} {}</title>", {amount_text(value, series.unit), site.report.label(file),
+                                           short_commit(site.report.past.files[file].commit)});
+    const markup dot = fill(R"(<circle class="dot" cx="{}%" cy="{}" r="2.2">{}</circle>)",
+                            {box.x(static_cast<double>(i)), box.y(value), tip});
+    drawn += site.link_to_run(file, dot);
   }
   return drawn;
 }

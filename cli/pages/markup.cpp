@@ -42,6 +42,24 @@ markup badge(mood feeling, const std::string& text) {
   return fill(R"(<span class="badge {}">{}</span>)", {class_of(feeling), text});
 }
 
+markup faint(const std::string& text) { return fill(R"(<span class="faint">{}</span>)", {text}); }
+
+markup faint_paragraph(const std::string& text) {
+  return fill(R"(<p class="faint">{}</p>)", {text});
+}
+
+markup titled_card(const std::string& title, const markup& content) {
+  return fill(R"(<section class="card"><h3 class="over">{}</h3>{}</section>)", {title, content});
+}
+
+markup details(const std::string& summary, const markup& content) {
+  return fill("<details><summary>{}</summary>{}</details>", {summary, content});
+}
+
+markup plain_heading(const std::string& title, const markup& about) {
+  return fill(R"(<section class="answer"><h1 class="plain">{}</h1>{}</section>)", {title, about});
+}
+
 markup prose(std::string_view text) {
   markup out;
   for (bool is_code = false; !text.empty(); is_code = !is_code) {

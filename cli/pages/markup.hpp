@@ -17,6 +17,7 @@ struct markup {
     html += more.html;
     return *this;
   }
+  friend markup operator+(markup first, const markup& second) { return first += second; }
   [[nodiscard]] bool empty() const { return html.empty(); }
 };
 
@@ -37,6 +38,16 @@ const char* class_of(mood feeling);
 mood mood_of(status outcome);
 
 markup badge(mood feeling, const std::string& text);
+markup faint(const std::string& text);
+markup faint_paragraph(const std::string& text);
+
+markup titled_card(const std::string& title, const markup& content);
+
+/// What shows only after a click on its summary.
+markup details(const std::string& summary, const markup& content);
+
+/// The top of a page that has no verdict to give.
+markup plain_heading(const std::string& title, const markup& about);
 
 /// Text in which `commands` are set as code.
 markup prose(std::string_view text);

@@ -25,57 +25,58 @@ markup figure_row(const std::string& metric, const std::string& value, const mar
               {metric, value, remark});
 }
 
+markup check_row(const check_result& c, bool run_passed) {
+  // In a faulty run that passes, a broken limit is the alarm that was meant to ring.
+  const char* verb = run_passed ? "trips" : "needs";
+  const char* tone = run_passed ? "toned doubtful" : "toned bad";
+  if (c.passed) {
+    verb = "keeps";
+    tone = "faint";
+  }
+  if (c.role == "symptom") verb = "symptom";
+  const char* sign = c.needs == relation::at_most ? "≤" : "≥";
+  const markup limit =
+      fill(R"(<span class="{}">{} {} {}</span>)", {tone, verb, sign, amount_text(c.limit, c.unit)});
+  return figure_row(c.metric, c.value ? amount_text(*c.value, c.unit) : "unmeasured", limit);
+}
+
 markup figures(const benchmark_run& run) {
   markup checks, all;
-  for (const check_result& c : run.checks) {
-    // In a faulty run that passes, a broken limit is the alarm that was meant to ring.
-    const bool tripped = !c.passed && run.passed();
-    const char* verb = c.role == "symptom" ? "symptom"
-                       : tripped           ? "trips"
-                       : c.passed          ? "keeps"
-                                           : "needs";
-    checks += figure_row(
-        c.metric, c.value ? amount_text(*c.value, c.unit) : "unmeasured",
-        fill(R"(<span class="{}">{} {} {}</span>)",
-             {c.passed  ? "faint"
-              : tripped ? "toned doubtful"
-                        : "toned bad",
-              verb, c.needs == relation::at_most ? "≤" : "≥", amount_text(c.limit, c.unit)}));
-  }
+  for (const check_result& c : run.checks) checks += check_row(c, run.passed());
   for (const reading& read : run.readings)
     all += figure_row(read.metric, amount_text(read.value, read.unit), {});
-  if (checks.empty() || all.empty()) return checks += all;
+  if (checks.empty() || all.empty()) return checks + all;
   std::string setup = run.setup();
   for (const auto& [name, text] : run.software)
     detail::append_item(setup, (name + ' ').append(text));
-  return fill(
-      R"({}<details><summary>All figures and parameters</summary>{}<p class="faint">{}</p></details>)",
-      {checks, all, setup});
+  return checks + details("All figures and parameters", all + faint_paragraph(setup));
 }
 
 markup explanation(const benchmark_run& run) {
   markup out = run.reason.empty() ? markup{} : fill("<p>{}</p>", {prose(run.reason)});
   for (std::size_t i = 0; i < run.findings.size(); ++i) {
     const finding& found = run.findings[i];
+    const markup pin = fill(R"(<span class="number {}">{}</span>)",
+                            {run.passed() ? "doubtful" : "bad", std::to_string(i + 1)});
     out += fill(
-        R"(<p><span class="number {}">{}</span> <b>{}</b> ({}). {}</p><p><span class="faint">Fix:</span> {}</p>)",
-        {run.passed() ? "doubtful" : "bad", std::to_string(i + 1), cause_text(found.cause),
-         detail::name_of(found.how_sure), prose(found.evidence), prose(found.fix)});
+        "<p>{} <b>{}</b> ({}). {}</p>",
+        {pin, cause_text(found.cause), detail::name_of(found.how_sure), prose(found.evidence)});
+    out += fill("<p>{} {}</p>", {faint("Fix:"), prose(found.fix)});
   }
-  for (const std::string& each : run.disturbances)
-    out += fill(R"(<p class="faint">Disturbed: {}</p>)", {each});
+  for (const std::string& each : run.disturbances) out += faint_paragraph("Disturbed: " + each);
   return out;
 }
 
 markup run_card(const benchmark_run& run, const variants& beside) {
   const std::string variant =
       run.name.substr(std::min(run.name.size(), scenario_of(run.name).size() + 1));
-  return fill(
-      R"(<section class="card"><div class="title"><h3>{}</h3><span class="faint">{}</span>{}</div>{}{}{}</section>)",
-      {variant, run.device, badge(mood_of(run.outcome), detail::name_of(run.outcome)),
-       timeline_chart(run, highest(beside, &detail::run_timeline::memory),
-                      highest(beside, &detail::run_timeline::host_memory)),
-       explanation(run), figures(run)});
+  const markup verdict = badge(mood_of(run.outcome), detail::name_of(run.outcome));
+  const markup title =
+      fill(R"(<div class="title"><h3>{}</h3>{}{}</div>)", {variant, faint(run.device), verdict});
+  const markup chart = timeline_chart(run, highest(beside, &detail::run_timeline::memory),
+                                      highest(beside, &detail::run_timeline::host_memory));
+  return fill(R"(<section class="card">{}</section>)",
+              {title + chart + explanation(run) + figures(run)});
 }
 
 /// The first healthy run beside the first faulty one. Repetitions are folded away, unless they
@@ -91,8 +92,7 @@ markup scenario_section(const std::string& scenario, variants runs) {
     previous = &run->name;
   }
   if (!repeats.empty())
-    repeats = fill(R"(<details><summary>Repetitions</summary><div class="pair">{}</div></details>)",
-                   {repeats});
+    repeats = details("Repetitions", fill(R"(<div class="pair">{}</div>)", {repeats}));
   return fill(R"(<h2 id="{}">{}</h2><div class="pair">{}</div>{})",
               {file_name_for(scenario), scenario, shown, repeats});
 }
@@ -117,13 +117,12 @@ markup run_page(const result_file& file) {
   const std::string label =
       file.time ? minute_text(*file.time) : file.path.substr(file.path.rfind('/') + 1);
   const std::string title = label.empty() ? "Timeline" : "Run of " + label;
-  markup out =
-      fill(R"(<section class="answer"><h1 class="plain">{}</h1><p class="faint">{}</p></section>)",
-           {title, about});
-  if (std::ranges::any_of(file.runs,
-                          [](const benchmark_run& run) { return run.name.ends_with("/faulty"); })) {
-    out += fill(
-        R"(<p class="faint">A faulty run is broken on purpose. It passes when its alarm rings and its cause is found.</p>)");
+  markup out = plain_heading(title, faint_paragraph(about));
+  const auto is_faulty = [](const benchmark_run& run) { return run.name.ends_with("/faulty"); };
+  if (std::ranges::any_of(file.runs, is_faulty)) {
+    out += faint_paragraph(
+        "A faulty run is broken on purpose. It passes when its alarm rings and its cause is "
+        "found.");
   }
   for (const auto& [scenario, runs] : scenarios) out += scenario_section(scenario, runs);
   return out;

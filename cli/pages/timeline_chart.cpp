@@ -106,9 +106,8 @@ class lanes {
     for (std::size_t i = 0; i <= values.size(); ++i) {
       std::optional<double> next;
       if (i < values.size() && values[i]) {
-        next = std::round(2 * lane_height *
-                          (1 - std::clamp(top > 0 ? *values[i] / top : 0, 0.0, 1.0))) /
-               2;
+        const double filled = std::clamp(top > 0 ? *values[i] / top : 0, 0.0, 1.0);
+        next = std::round(2 * lane_height * (1 - filled)) / 2;  // to half a pixel
       }
       if (next == level) continue;
       const double at = x(static_cast<double>(i) * timeline_.bucket_seconds);

@@ -9,7 +9,7 @@
 #include <gpuvitals/trace/error.hpp>
 #include <gpuvitals/trace/trace.hpp>
 
-#include "wall_time.hpp"
+#include "reading_clock.hpp"
 
 namespace gpuvitals::cli {
 
@@ -26,17 +26,25 @@ struct gpu_reading {
   std::uint64_t clock_reasons = 0;
 };
 
-/// NVML's bit for a clock reason, as any of the formats spells it.
+/// NVML's bit for one of `clock_reason_names`. Any other name does not compile.
+consteval std::uint64_t clock_reason(std::string_view name) {
+  std::size_t bit = 0;
+  while (detail::clock_reason_names.at(bit) != name) ++bit;
+  return std::uint64_t{1} << bit;
+}
+
+/// The same as any of the formats spells it, or 0.
 inline std::uint64_t clock_reason_bit(std::string_view spelled) {
   const std::string name = lower_case(spelled);
-  if (has(name, "idle")) return 0x1;
-  if (has(name, "application")) return 0x2;
-  if (has(name, "cap")) return detail::power_cap_reason;
-  if (has(name, "brake")) return 0x80;
-  if (has(name, "therm")) return has(name, "hw") ? 0x40 : 0x20;
-  if (has(name, "slowdown")) return 0x8;
-  if (has(name, "sync")) return 0x10;
-  return has(name, "display") ? 0x100 : 0;
+  if (has(name, "idle")) return clock_reason("idle");
+  if (has(name, "application")) return clock_reason("application_clocks");
+  if (has(name, "cap")) return clock_reason("power_cap");
+  if (has(name, "brake")) return clock_reason("power_brake");
+  if (has(name, "therm") && has(name, "hw")) return clock_reason("hardware_thermal");
+  if (has(name, "therm")) return clock_reason("software_thermal");
+  if (has(name, "slowdown")) return clock_reason("hardware_slowdown");
+  if (has(name, "sync")) return clock_reason("sync_boost");
+  return has(name, "display") ? clock_reason("display") : 0;
 }
 
 /// "C+G" is how Windows lists every desktop program.
@@ -51,7 +59,8 @@ class device_log {
     using detail::gauge;
     ++entries;
     const int index = checked(reading.index);
-    const detail::timestamp time = place(index, reading.time);
+    const detail::timestamp time = clock_.place(static_cast<std::size_t>(index), reading.time);
+    if (clock_.guessed()) run.set_note(detail::note::untimed, "");
     detail::device_facts& device = run.device(index);
     if (!reading.name.empty()) device.name = reading.name.substr(0, 80);
     if (reading.memory_total > 0.0) device.memory_total = reading.memory_total;
@@ -69,7 +78,7 @@ class device_log {
     std::uint64_t reasons = reading.clock_reasons;
     if (reading.utilization.value_or(100) < 50) {
       reasons &= ~detail::power_cap_reason;
-      if (reading.temperature.value_or(100) < 70) reasons &= ~clock_reason_bit("sw_thermal");
+      if (reading.temperature.value_or(100) < 70) reasons &= ~clock_reason("software_thermal");
     }
     device.throttle_reasons |= reasons;
     device.throttled_samples += (reasons & detail::slowing_reasons) != 0 ? 1 : 0;
@@ -113,6 +122,9 @@ class device_log {
     }
   }
 
+  /// Hands over what one file held. The next file has a clock of its own.
+  file_readings end_file() { return {std::exchange(run, {}), std::exchange(clock_, {}).start()}; }
+
   detail::trace run;
   std::int64_t entries = 0;
   std::vector<std::string> remarks;
@@ -123,27 +135,8 @@ class device_log {
     return static_cast<int>(index);
   }
 
-  /// Time only moves forward, past midnight and where two logs were joined.
-  detail::timestamp place(int index, std::optional<double> time) {
-    const auto slot = static_cast<std::size_t>(index);
-    if (slot >= latest_.size()) latest_.resize(slot + 1, -1);
-    if (time) {
-      double step = *time - last_time_.value_or(*time);
-      if (step < -seconds_a_day / 2 && step >= -seconds_a_day) step += seconds_a_day;
-      now_ += step < -60 || step > 400 * seconds_a_day ? 1 : step;
-      last_time_ = time;
-    } else if (latest_[slot] >= 0) {
-      now_ = std::max(now_, latest_[slot] + 1);
-      run.set_note(detail::note::untimed, "");
-    }
-    latest_[slot] = std::clamp(std::max(now_, latest_[slot]), 0.0, 1e9);
-    return detail::from_seconds(latest_[slot]);
-  }
-
   std::vector<std::string> identities_;
-  std::vector<double> latest_;  ///< for each card, the time of its last reading
-  std::optional<double> last_time_;
-  double now_ = 0;
+  reading_clock clock_;
 };
 
 }  // namespace gpuvitals::cli

@@ -66,7 +66,8 @@ const char* smi_name_of(field holds) {
 
 }  // namespace
 
-bool smi_csv::read(std::string_view line, std::optional<double> time) {
+bool smi_csv::read(const text_line& whole) {
+  const std::string_view line = whole.text;
   if (line.size() > 32'000) return false;
   // The typed command names the columns as well as a heading does.
   if (scanner command{after(line, "--query-gpu=")}; !command.rest.empty()) {
@@ -100,11 +101,11 @@ bool smi_csv::read(std::string_view line, std::optional<double> time) {
     }
   }
   if (settled_) {
-    add(cells_, time);
+    add(cells_, whole.time);
     return true;
   }
   waiting_.push_back(cells_);
-  waiting_times_.push_back(time);
+  waiting_times_.push_back(whole.time);
   if (waiting_.size() * columns_.size() >= most_waiting_cells) settle();
   return true;
 }

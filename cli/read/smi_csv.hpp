@@ -1,20 +1,20 @@
 #pragma once
 
 #include "csv_columns.hpp"
-#include "device_log.hpp"
+#include "line_format.hpp"
 
 namespace gpuvitals::cli {
 
 /// `nvidia-smi --query-gpu=... --format=csv` and `--query-compute-apps`, with a heading or without,
 /// and as spreadsheets save them again.
-class smi_csv {
+class smi_csv final : public line_reader {
  public:
   explicit smi_csv(device_log& log) : log_(&log) {}
 
-  /// Whether the line is a heading or a row. `time` is that of a log's prefix, if it had one.
-  bool read(std::string_view line, std::optional<double> time);
+  /// Whether the line is a heading or a row.
+  bool read(const text_line& whole) override;
 
-  void finish();
+  void finish() override;
 
  private:
   bool read_heading(std::vector<csv_column> named);
@@ -40,5 +40,8 @@ class smi_csv {
   std::size_t rows_ = 0;
   std::int64_t skipped_ = 0;
 };
+
+inline const bool smi_csv_added =
+    add_line_format<smi_csv>(50, "nvidia-smi --query-gpu CSV, with a heading or units");
 
 }  // namespace gpuvitals::cli

@@ -2,22 +2,22 @@
 
 // `nvidia-smi dmon` and `pmon`, whose columns are named by the first of two "#" lines.
 
-#include "device_log.hpp"
+#include "line_format.hpp"
 
 namespace gpuvitals::cli {
 
-class smi_monitor {
+class smi_monitor final : public line_reader {
  public:
   explicit smi_monitor(device_log& log) : log_(log) {}
 
   /// Whether the line is such a heading or row. Its date and time have been taken off.
-  bool read(std::string_view line, std::optional<double> time) {
-    if (columns_.empty() && !line.starts_with('#')) return false;
-    std::string spaced{line};
+  bool read(const text_line& line) override {
+    if (columns_.empty() && !line.text.starts_with('#')) return false;
+    std::string spaced{line.text};
     std::replace(spaced.begin(), spaced.end(), ',', ' ');  // --format csv
     scanner text{spaced};
     if (text.take("#")) return read_heading(text);
-    row found{.reading = {.time = time}};
+    row found{.reading = {.time = line.time}};
     for (const std::string& column : columns_) {
       if (column == "command") {
         found.command = detail::trimmed(text.rest);
@@ -40,7 +40,7 @@ class smi_monitor {
   }
 
   /// pmon has a row for each process: a card was as busy as they were together.
-  void finish() {
+  void finish() override {
     for (const gpu_reading& card : round_) log_.add(card);
     round_.clear();
     seen_.clear();
@@ -83,7 +83,8 @@ class smi_monitor {
     if (column == "pclk") reading.sm_clock = number;
     if (column == "fb" && number) reading.memory_used = *number * detail::mebi;
     if (column == "pviol" && number > 0.0) reading.clock_reasons |= detail::power_cap_reason;
-    if (column == "tviol" && number > 0.0) reading.clock_reasons |= clock_reason_bit("thermal");
+    if (column == "tviol" && number > 0.0)
+      reading.clock_reasons |= clock_reason("software_thermal");
   }
 
   void add_process(const row& found) {
@@ -112,5 +113,7 @@ class smi_monitor {
   std::vector<gpu_reading> round_;
   std::vector<std::pair<std::int64_t, std::int64_t>> seen_;  ///< this round's GPUs and PIDs
 };
+
+inline const bool smi_monitor_added = add_line_format<smi_monitor>(40, "nvidia-smi dmon and pmon");
 
 }  // namespace gpuvitals::cli

@@ -2,17 +2,17 @@
 
 // `nvidia-smi -q`. Pastes lose its indentation, so a key belongs to the last heading before it.
 
-#include "device_log.hpp"
+#include "line_format.hpp"
 
 namespace gpuvitals::cli {
 
-class smi_query {
+class smi_query final : public line_reader {
  public:
   explicit smi_query(device_log& log) : log_(log) {}
 
   /// Whether the line is certainly part of such a report.
-  bool read(std::string_view line) {
-    line = detail::trimmed(line);
+  bool read(const text_line& whole) override {
+    const std::string_view line = detail::trimmed(whole.text);
     if (line.empty() || line.size() > 400) return false;
     const auto colon = std::min(line.find(" :"), line.find(": "));
     if (colon == nowhere) return read_heading(line);
@@ -33,7 +33,7 @@ class smi_query {
     return false;
   }
 
-  void finish() {
+  void finish() override {
     if (card_ && has_figures_) log_.add(*card_);
     card_.reset();
   }
@@ -116,5 +116,7 @@ class smi_query {
   std::string process_name_;
   bool graphics_ = false;
 };
+
+inline const bool smi_query_added = add_line_format<smi_query>(30, "nvidia-smi -q");
 
 }  // namespace gpuvitals::cli

@@ -3,23 +3,23 @@
 // The table that plain `nvidia-smi` prints. Widths and borders differ between drivers and pastes,
 // so it is read as a run of cells, each known by what it holds.
 
-#include "device_log.hpp"
+#include "line_format.hpp"
 
 namespace gpuvitals::cli {
 
-class smi_table {
+class smi_table final : public line_reader {
  public:
   explicit smi_table(device_log& log) : log_(log) {}
 
-  /// Whether the line belongs to a table. `time` is the last one seen before it.
-  bool read(std::string_view line, std::optional<double> time) {
-    if (!has(line, "|")) return false;
+  /// Whether the line belongs to a table.
+  bool read(const text_line& line) override {
+    if (!has(line.text, "|")) return false;
     bool taken = false;
-    for (std::string_view rest = line; !rest.empty();) {
+    for (std::string_view rest = line.text; !rest.empty();) {
       const std::string_view cell = detail::trimmed(detail::take_until(rest, '|'));
       if (cell.size() < 8 || cell.size() > 400) continue;
-      taken |= read_heading(cell) || read_name(cell, rest) || read_figures(cell, rest, time) ||
-               read_process(cell);
+      taken |= read_heading(cell) || read_name(cell, rest) ||
+               read_figures(cell, rest, line.last_time) || read_process(cell);
     }
     return taken;
   }
@@ -120,5 +120,7 @@ class smi_table {
   std::optional<gpu_reading> card_;  ///< named, and waiting for its second row
   bool in_processes_ = false;
 };
+
+inline const bool smi_table_added = add_line_format<smi_table>(20, "nvidia-smi's table");
 
 }  // namespace gpuvitals::cli

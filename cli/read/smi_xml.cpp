@@ -65,9 +65,9 @@ void read_report(pugi::xml_node root, device_log& log) {
 
 }  // namespace
 
-bool smi_xml::read(std::string_view line) {
+bool smi_xml::read(const text_line& whole) {
   bool taken = false;
-  while (!line.empty()) {
+  for (std::string_view line = whole.text; !line.empty();) {
     if (report_.empty()) {
       const auto start = line.find("<nvidia_smi_log");
       if (start == nowhere) break;

@@ -4,6 +4,12 @@
 
 #include <gpuvitals/trace/merge.hpp>
 
+#include "smi_csv.hpp"
+#include "smi_monitor.hpp"
+#include "smi_query.hpp"
+#include "smi_table.hpp"
+#include "smi_xml.hpp"
+
 namespace gpuvitals::cli {
 namespace {
 
@@ -71,6 +77,10 @@ std::optional<double> take_prefix(std::string_view& line) {
 
 }  // namespace
 
+text_reader::text_reader() {
+  for (const auto& [place, format] : line_formats()) readers_.push_back(format.open(devices_));
+}
+
 bool text_reader::read(source& input) {
   const std::int64_t before = devices_.entries + log_.entries();
   std::string line;
@@ -90,12 +100,11 @@ bool text_reader::read(source& input) {
     }
   }
   read_line(line, '\n');
-  query_.finish();
-  xml_.finish();
-  monitor_.finish();
-  csv_.finish();
+  for (const auto& reader : readers_) reader->finish();
   if (input.cut_off()) devices_.remark("The compressed file is cut off; this is what it holds.");
   if (log_.thinned()) devices_.remark("Epochs were left out of the middle of this very long log.");
+  files_.push_back(devices_.end_file());
+  last_time_.reset();
   return devices_.entries + log_.entries() > before;
 }
 
@@ -104,11 +113,12 @@ void text_reader::read_line(std::string_view raw, char ending) {
     std::string_view line = without_decoration(raw, clean_);
     const std::optional<double> time = take_prefix(line);
     // A table's own date stands alone on the line above it.
-    if (time) table_time_ = time;
-    if (scanner date{line}; const auto alone = take_worded_time(date)) table_time_ = alone;
-    const bool taken = line.empty() || xml_.read(line) || table_.read(line, table_time_) ||
-                       query_.read(line) || monitor_.read(line, time) || csv_.read(line, time);
-    if (!taken) {
+    if (time) last_time_ = time;
+    if (scanner date{line}; const auto alone = take_worded_time(date)) last_time_ = alone;
+    const auto takes_it = [&](const auto& reader) {
+      return reader->read({line, time, last_time_});
+    };
+    if (!line.empty() && std::ranges::none_of(readers_, takes_it)) {
       read_driver_message(line);
       log_.feed(line);
     }
@@ -134,16 +144,25 @@ void text_reader::read_driver_message(std::string_view line) {
   }
 }
 
+std::vector<std::string> text_reader::remarks() const {
+  std::vector<std::string> all = devices_.remarks;
+  if (!share_a_clock(files_)) {
+    all.emplace_back("The files share no clock, so their readings were taken in the order given.");
+  }
+  return all;
+}
+
 std::vector<detail::trace> text_reader::traces() const {
   std::vector<detail::trace> all = log_.fits();
   if (devices_.entries == 0) return all;
   if (all.empty()) all.emplace_back();
+  const detail::trace cards = join_readings(files_);
   for (detail::trace& run : all) {
     // A framework numbers only the cards that it may see, so nvidia-smi's list is the one to keep.
-    const std::vector<detail::device_facts> announced = devices_.run.devices.empty()
+    const std::vector<detail::device_facts> announced = cards.devices.empty()
                                                             ? std::vector<detail::device_facts>{}
                                                             : std::exchange(run.devices, {});
-    detail::merge(run, devices_.run);
+    detail::merge(run, cards);
     for (detail::device_facts& device : run.devices) {
       for (const detail::device_facts& own : announced) {
         if (own.index == device.index && announced.size() == run.devices.size()) {

@@ -2,11 +2,7 @@
 
 #include <vector>
 
-#include "smi_csv.hpp"
-#include "smi_monitor.hpp"
-#include "smi_query.hpp"
-#include "smi_table.hpp"
-#include "smi_xml.hpp"
+#include "line_format.hpp"
 #include "source.hpp"
 #include "training_log.hpp"
 
@@ -19,28 +15,29 @@ class text_reader {
   static constexpr std::size_t longest_line = 4U << 20U;
   static constexpr std::uint64_t most_bytes = std::uint64_t{2} << 30U;
 
+  text_reader();
+  text_reader(const text_reader&) = delete;
+  text_reader& operator=(const text_reader&) = delete;
+
   /// May be called for several files of one job. Returns whether this one held anything.
   bool read(source& input);
 
   /// One for each fit, with the cards' readings; or one with only those; or none.
   [[nodiscard]] std::vector<detail::trace> traces() const;
 
-  [[nodiscard]] const std::vector<std::string>& remarks() const { return devices_.remarks; }
+  [[nodiscard]] std::vector<std::string> remarks() const;
 
  private:
   void read_line(std::string_view raw, char ending);
   void read_driver_message(std::string_view line);
 
   device_log devices_;
-  smi_table table_{devices_};
-  smi_query query_{devices_};
-  smi_xml xml_{devices_};
-  smi_monitor monitor_{devices_};
-  smi_csv csv_{devices_};
+  std::vector<file_readings> files_;
+  std::vector<std::unique_ptr<line_reader>> readers_;
   training_log log_;
 
   std::string clean_;
-  std::optional<double> table_time_;
+  std::optional<double> last_time_;
 };
 
 }  // namespace gpuvitals::cli

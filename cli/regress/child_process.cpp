@@ -1,16 +1,14 @@
 #include "child_process.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <csignal>
 
 #include <gpuvitals/record/clock.hpp>
-#include <gpuvitals/record/posix.hpp>
+#include <gpuvitals/record/process_tree.hpp>
 #include <gpuvitals/trace/text.hpp>
 
 #include "../command.hpp"
+#include "../launch.hpp"
 
 namespace gpuvitals::cli {
 namespace {
@@ -56,30 +54,28 @@ class held_signals {
   sigset_t held_{};
 };
 
-pid_t start(std::vector<std::string>& command, const std::string& output, const std::string& errors,
+bool reopen(int stream, const char* path, int how) {
+  const int file = ::open(path, how | O_CLOEXEC, 0600);
+  return file >= 0 && (file == stream ? ::fcntl(file, F_SETFD, 0) : ::dup2(file, stream)) >= 0;
+}
+
+pid_t start(std::vector<std::string> command, const std::string& output, const std::string& errors,
             const sigset_t& mask) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  constexpr int fresh = O_WRONLY | O_CREAT | O_TRUNC;
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(), fresh, 0600);
-  ::posix_spawn_file_actions_addopen(&files, STDERR_FILENO, errors.c_str(), fresh, 0600);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-  ::posix_spawnattr_setsigmask(&attributes, &mask);
-
-  pid_t child = 0;
-  const int problem = ::posix_spawnp(&child, words[0], &files, &attributes, words.data(), environ);
-  ::posix_spawn_file_actions_destroy(&files);
-  ::posix_spawnattr_destroy(&attributes);
-  errno = problem;
-  if (problem != 0) detail::throw_system_error("cannot run " + command[0]);
+  launch program{std::move(command)};
+  const pid_t child = detail::fork_dependent();
+  if (child == 0) {
+    // If we are killed, a scenario program must still get to end its job.
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ::setpgid(0, 0);
+    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    constexpr int fresh = O_WRONLY | O_CREAT | O_TRUNC;
+    const bool ready = reopen(STDIN_FILENO, "/dev/null", O_RDONLY) &&
+                       reopen(STDOUT_FILENO, output.c_str(), fresh) &&
+                       reopen(STDERR_FILENO, errors.c_str(), fresh);
+    if (!ready) program.give_up();
+    program.become();
+  }
+  program.confirm();
   return child;
 }
 
@@ -88,10 +84,8 @@ pid_t start(std::vector<std::string>& command, const std::string& output, const 
 double clock_seconds() { return detail::to_seconds(detail::now()); }
 
 std::string ending::describe() const {
-  std::string text =
-      timed_out  ? "did not end within " + detail::seconds_text(seconds)
-      : code < 0 ? "was ended by signal " + std::to_string(-code) + " (" + ::strsignal(-code) + ")"
-                 : "exited with " + std::to_string(code);
+  std::string text = timed_out ? "did not end within " + detail::seconds_text(seconds)
+                               : detail::ending_text(wait_status);
   std::string_view said = detail::trimmed(errors);
   said.remove_prefix(said.rfind('\n') + 1);
   return said.empty() ? text : text.append(": ").append(said.substr(0, 300));
@@ -101,7 +95,7 @@ ending run_child(std::vector<std::string> command, const std::string& scratch, d
   const std::string output = scratch + "/output", errors = scratch + "/errors";
   held_signals signals;
   const double began = clock_seconds();
-  const pid_t child = start(command, output, errors, signals.before);
+  const pid_t child = start(std::move(command), output, errors, signals.before);
   int state = 0;
   const bool ended = signals.wait_for(child, state, began + timeout);
   const double seconds = clock_seconds() - began;
@@ -115,8 +109,8 @@ ending run_child(std::vector<std::string> command, const std::string& scratch, d
     show_progress("");
     throw interrupted{signals.stopped_by};
   }
-  return {!ended, WIFEXITED(state) ? WEXITSTATUS(state) : -WTERMSIG(state), seconds,
-          detail::read_file(output).value_or(""), detail::read_file(errors).value_or("")};
+  return {!ended, state, seconds, detail::read_file(output).value_or(""),
+          detail::read_file(errors).value_or("")};
 }
 
 }  // namespace gpuvitals::cli

@@ -7,12 +7,12 @@ namespace gpuvitals::cli {
 
 struct ending {
   bool timed_out = false;
-  int code = 0;  ///< its exit code, or minus the signal that ended it
+  int wait_status = 0;
   double seconds = 0;
   std::string output{};  ///< standard output
   std::string errors{};
 
-  /// Such as "exited with 3: the last line that it printed".
+  /// Such as "exited with code 3: the last line that it printed".
   [[nodiscard]] std::string describe() const;
 };
 

@@ -1,5 +1,7 @@
 #include "program.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <set>
 
@@ -65,7 +67,8 @@ words benchmark_program::list(words selection) const {
     selection.emplace_back("--benchmark_list_tests=true");
   }
   const ending asked = run_child(command({}, selection), scratch_, answer_seconds);
-  if (asked.code != 0) throw error("asked for its benchmarks, " + path_ + " " + asked.describe());
+  if (asked.wait_status != 0)
+    throw error("asked for its benchmarks, " + path_ + " " + asked.describe());
   words names;
   if (runs_scenarios_) {
     json_parser parser;
@@ -97,14 +100,14 @@ benchmark_program::outcome benchmark_program::run(const words& names, const std:
   outcome made{run_child(command(first, last), scratch_, timeout), {}, {}};
 
   std::string trouble = "the program " + made.process.describe();
-  if (!made.process.timed_out && made.process.code >= 0) {
+  if (!made.process.timed_out && WIFEXITED(made.process.wait_status)) {
     try {
       const std::string path = find_result_files(folder).front();
       result_file file = read_result_file(path, parser_);
       std::string json = detail::read_file(path).value_or("");
       ::unlink(path.c_str());
       // An exit code that only sums up the file is no further failure.
-      if (made.process.code == 0 || !std::ranges::all_of(file.runs, &result::passed))
+      if (made.process.wait_status == 0 || !std::ranges::all_of(file.runs, &result::passed))
         return {made.process, std::move(file), std::move(json)};
     } catch (const error&) {
       trouble = "the program left no readable result, and " + made.process.describe();

@@ -6,6 +6,7 @@
 
 #include <gpuvitals/output/json.hpp>
 #include <gpuvitals/output/junit.hpp>
+#include <gpuvitals/store.hpp>
 
 #include "../results/order.hpp"
 #include "../results/wording.hpp"
@@ -226,6 +227,14 @@ std::vector<option> with_verdict_options(std::vector<option> own) {
                          markdown_option(),
                          {"--junit", takes::one, "Also write JUnit XML", "FILE"}});
   return own;
+}
+
+void prepare_verdict_files(const arguments& given) {
+  for (const char* flag : {"--markdown", "--junit"}) {
+    const std::string path = given.text(flag, "-");
+    if (path != "-" && ::access(path.c_str(), W_OK) != 0)
+      detail::prepare_folder(detail::folder_of(path));
+  }
 }
 
 int announce(const comparisons& found, const arguments& given) {

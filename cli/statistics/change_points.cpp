@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "shapes.hpp"
+#include "fit_shapes.hpp"
 #include "statistics.hpp"
 
 namespace gpuvitals::cli {
@@ -32,7 +32,7 @@ bool overlap(const change_point& a, const change_point& b) {
 /// Shapes that share an edge, such as a shift that ends at a third level, make one step there.
 changes changes_in_window(std::span<const double> costs, double smallest) {
   changes joined;
-  for (const change_point& next : fit_shapes(costs, smallest)) {
+  for (const change_point& next : shapes::fit(costs, smallest)) {
     const auto same = std::ranges::find_if(joined, [&](const change_point& known) {
       return !known.drift && !next.drift && within(1, known, next);
     });
@@ -129,7 +129,7 @@ changes find_change_points(std::span<const double> costs, double smallest_change
 
 std::optional<change_point> find_suspect(std::span<const double> costs, double smallest_change) {
   constexpr std::size_t fewest = 5, most = 30;
-  for (std::size_t fresh = least_level - 1; fresh > 0; --fresh) {
+  for (std::size_t fresh = shapes::least_level - 1; fresh > 0; --fresh) {
     if (costs.size() < fewest + fresh) continue;
     const std::size_t first = costs.size() - fresh;
     const auto before = costs.first(first).last(std::min(first, most));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Small processes that stand beside the job, and the pipes that lead to them.
+// Small processes that stand beside the job.
 
 #include <sys/prctl.h>
 
@@ -11,18 +11,9 @@
 #include <gpuvitals/record/posix.hpp>
 #include <gpuvitals/trace/text.hpp>
 
+#include "launch.hpp"
+
 namespace gpuvitals::cli {
-
-struct pipe_ends {
-  pipe_ends() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) detail::throw_system_error("cannot make a pipe");
-    reading = detail::descriptor{ends[0]};
-    writing = detail::descriptor{ends[1]};
-  }
-
-  detail::descriptor reading, writing;
-};
 
 /// Replaces both the name and the command line that `ps` and `pkill` see.
 inline void rename_process(const char* name) {

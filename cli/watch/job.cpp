@@ -102,15 +102,10 @@ using text_block = std::array<char, std::size_t{1} << 16U>;
 
 class started_job final : public job {
  public:
-  explicit started_job(std::vector<std::string> command) : program_(command.front()) {
-    name = program_.substr(program_.rfind('/') + 1);
+  explicit started_job(const std::vector<std::string>& command) : launch_(command) {
+    name = command.front().substr(command.front().rfind('/') + 1);
     tree_.spare();
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
-
-    pipe_ends gate, failure;
+    pipe_ends gate;
     root = ::fork();
     if (root < 0) detail::throw_system_error("cannot start a process");
     if (root == 0) {
@@ -120,21 +115,15 @@ class started_job final : public job {
       gate.writing = {};
       pollfd opened{gate.reading.get(), POLLIN, 0};
       ::poll(&opened, 1, 5000);  // a driver that hangs must not keep the job from starting
-      ::execvp(words[0], words.data());
-      const int problem = errno;
-      ::_exit(::write(failure.writing.get(), &problem, sizeof problem) > 0 ? 127 : 126);
+      launch_.become();
     }
     for (relay& one : relays_) one.inlet = {};
     gate_ = std::move(gate.writing);
-    failure_ = std::move(failure.reading);
   }
 
   void begin() override {
     gate_ = {};
-    int problem = 0;
-    if (::read(failure_.get(), &problem, sizeof problem) != sizeof problem) return;
-    errno = problem;
-    detail::throw_system_error("cannot run " + program_);
+    launch_.confirm();
   }
 
   void attend(detail::timestamp until, const output_reader& read) override {
@@ -184,12 +173,12 @@ class started_job final : public job {
     }
   }
 
-  std::string program_;
   signal_queue signals_;
   std::vector<relay> relays_ = start_relays();
   bystander bystander_;
   detail::process_tree tree_;  // after our helpers, which are then no part of it
-  detail::descriptor gate_, failure_;
+  launch launch_;
+  detail::descriptor gate_;
 };
 
 class attached_job final : public job {
@@ -245,12 +234,12 @@ class attached_job final : public job {
 
 }  // namespace
 
-std::unique_ptr<job> start_job(std::vector<std::string> command) {
+std::unique_ptr<job> start_job(const std::vector<std::string>& command) {
   // If a standard stream is closed, none of our own files may take its number.
   for (int file = STDIN_FILENO; file <= STDERR_FILENO; ++file) {
     if (::fcntl(file, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }
-  return std::make_unique<started_job>(std::move(command));
+  return std::make_unique<started_job>(command);
 }
 
 std::unique_ptr<job> attach_job(int pid) { return std::make_unique<attached_job>(pid); }

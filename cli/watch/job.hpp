@@ -43,7 +43,7 @@ class job {
 
 /// The job shares our terminal, input and process group, and gets the signals that are sent to us.
 /// It is held back until begin(), or for a few seconds.
-std::unique_ptr<job> start_job(std::vector<std::string> command);
+std::unique_ptr<job> start_job(const std::vector<std::string>& command);
 
 /// Its output is read if it goes to a file.
 std::unique_ptr<job> attach_job(int pid);

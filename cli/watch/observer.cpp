@@ -4,8 +4,8 @@
 #include <gpuvitals/record/nvml_sampler.hpp>
 #include <gpuvitals/trace/merge.hpp>
 
-#include "framework_fixes.hpp"
 #include "outside.hpp"
+#include "read/framework_fixes.hpp"
 
 namespace gpuvitals::cli {
 namespace {

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
-#include "read/recording.hpp"
+#include <gpuvitals/trace/error.hpp>
+
+#include "read/profile_result.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace cli = gpuvitals::cli;

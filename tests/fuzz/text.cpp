@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "read/recording.hpp"
+#include "read/text_recording.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace cli = gpuvitals::cli;

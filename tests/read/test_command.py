@@ -46,6 +46,23 @@ class Command(Case):
         (result,) = self.runs("--together", log, self.save(profile(profile_events())))
         self.assertEqual(found(result), {"epoch_slowdown": "certain", "starved_input": "likely"})
 
+    def test_together_sets_readings_in_order_of_time_and_not_of_arguments(self):
+        heading, *rows = csv([90] * 20 + [0] * 20).splitlines(keepends=True)
+        whole = self.one(heading + "".join(rows))
+        self.assertEqual(found(whole)["idle_gpu"], "likely")
+        for parts in ((rows[20:], rows[:20]), (rows[1::2], rows[::2])):
+            files = [self.save(heading + "".join(part), str(i)) for i, part in enumerate(parts)]
+            (joined,) = self.runs("--together", *files)
+            for key in ("findings", "metrics", "timeline"):
+                self.assertEqual(joined[key], whole[key])
+
+    def test_together_says_when_readings_share_no_clock(self):
+        dated = self.save(csv([0] * 20), "dated")
+        undated = self.save(csv([0] * 20).replace("2026/03/02 ", ""), "undated")
+        (joined,) = self.runs("--together", dated, undated)
+        self.assertIn("share no clock", joined["remarks"][0])
+        self.assertIn("in 40 readings.", joined["findings"][0]["evidence"])
+
     def test_a_folder_of_ranks(self):
         for rank in range(3):
             late = 5000 if rank == 1 else 0

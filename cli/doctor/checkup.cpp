@@ -1,4 +1,4 @@
-#include "doctor_checkup.hpp"
+#include "checkup.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,8 @@
-#include "stored.hpp"
+// gpuvitals' own result files, with the runs as they were judged then.
 
-#include "../results/result_file.hpp"
+#include "diagnose/file_format.hpp"
+#include "read/scan.hpp"
+#include "results/result_file.hpp"
 
 namespace gpuvitals::cli {
 namespace {
@@ -35,9 +37,13 @@ void read_the_rest(json_value stored, result& run) {
   run.next = stored["next"].text();
 }
 
-}  // namespace
+bool is_stored_result(const opened_file& file) {
+  const std::string_view head = detail::trimmed(file.content.head());
+  return head.starts_with('{') && has(head, "\"gpuvitals-result\"");
+}
 
-std::vector<result> stored_results(source& input) {
+std::vector<result> stored_results(const opened_file& opened) {
+  source& input = opened.content;
   std::string text;
   for (std::string_view piece = input.next(); !piece.empty(); piece = input.next()) {
     text += piece;
@@ -53,4 +59,8 @@ std::vector<result> stored_results(source& input) {
   return runs;
 }
 
+const bool stored_added = add_file_format(
+    {.about = "gpuvitals' results", .claims = is_stored_result, .read = stored_results});
+
+}  // namespace
 }  // namespace gpuvitals::cli

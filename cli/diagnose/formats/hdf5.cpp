@@ -1,11 +1,10 @@
-#include "hdf5.hpp"
-
 #include <numeric>
 
 #include <gpuvitals/data/loader.hpp>
 #include <gpuvitals/judge/causes/chunk_mismatch.hpp>
 #include <gpuvitals/judge/metrics.hpp>
 
+#include "diagnose/file_format.hpp"
 #include "hdf5_advice.hpp"
 
 namespace gpuvitals::cli::hdf5 {
@@ -162,13 +161,36 @@ std::optional<finding> find_chunk_mismatch(const data::dataset& source, const tr
                  .fix = rechunking(worst, bad.size() - 1)};
 }
 
-result read(const std::string& path, data::dataset_options options) {
+data::dataset_options options_from(const arguments& given) {
+  data::dataset_options options;
+  options.images = given.text("--images");
+  options.labels = given.text("--labels");
+  if (given.text("--channels") == "first") options.channels = data::channel_axis::first;
+  if (given.text("--channels") == "last") options.channels = data::channel_axis::last;
+  options.needs_labels = false;
+  return options;
+}
+
+bool starts_as_hdf5(const opened_file& file) { return file.content.head().starts_with("\x89HDF"); }
+
+bool is_plain_hdf5(const opened_file& file) {
+  return !file.path.empty() && h5::has_signature(h5::open_to_look(file.path).get());
+}
+
+/// A name such as "x.h5" is enough, so that `read` can say what is wrong with the content.
+bool claims(const opened_file& file) {
+  return file.path.ends_with(".h5") || file.path.ends_with(".hdf5") ||
+         file.path.ends_with(".hdf") || starts_as_hdf5(file) || is_plain_hdf5(file);
+}
+
+/// What is in the file, how fast it loads, and whether its layout is to blame.
+std::vector<result> read(const opened_file& file) {
+  if (starts_as_hdf5(file) && !is_plain_hdf5(file))
+    throw error("HDF5 can only be read from a plain file");
   // For good, or after a damaged file HDF5 1.10 prints its internals as the program exits.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  options.needs_labels = false;
-  const data::dataset source{path, options};
-  result run{.name = path,
-             .dataset = dataset_summary{.samples = static_cast<std::int64_t>(source.samples()),
+  const data::dataset source{file.path, options_from(file.given)};
+  result run{.dataset = dataset_summary{.samples = static_cast<std::int64_t>(source.samples()),
                                         .details = describe(source)}};
   if (values_size(source) <= gibi) {
     const double mean = mean_of(source);
@@ -181,21 +203,10 @@ result read(const std::string& path, data::dataset_options options) {
   run.metrics.push_back(measured(throughput, tried.samples_per_second, "loader"));
   run.metrics.push_back(measured(read_amplification, tried.amplification, "loader"));
   if (auto found = find_chunk_mismatch(source, tried)) run.findings.push_back(*std::move(found));
-  return run;
+  return {std::move(run)};
 }
+
+const bool added = add_file_format({.about = "HDF5 datasets", .claims = claims, .read = read});
 
 }  // namespace
 }  // namespace gpuvitals::cli::hdf5
-
-namespace gpuvitals::cli {
-
-bool is_hdf5(const std::string& path) {
-  return path.ends_with(".h5") || path.ends_with(".hdf5") || path.ends_with(".hdf") ||
-         detail::h5::has_signature(detail::h5::open_to_look(path).get());
-}
-
-result read_hdf5(const std::string& path, data::dataset_options options) {
-  return hdf5::read(path, std::move(options));
-}
-
-}  // namespace gpuvitals::cli
