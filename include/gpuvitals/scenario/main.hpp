@@ -96,9 +96,10 @@ inline int run_program(const std::string& program, const std::vector<std::string
   if (!arguments.empty() && arguments[0] == job_flag) return be_the_job(arguments);
   const scenario_options options = parse_options(arguments);
   const auto say = [](const std::string& text) {
-    return write_all(STDOUT_FILENO, text) ? exit_fine : exit_error;
+    if (!write_all(STDOUT_FILENO, text)) throw_system_error("cannot write to standard output");
+    return exit_fine;
   };
-  if (options.help) return say("Usage: " + program + std::string(scenario_help));
+  if (options.help) return say(help_text(program));
   if (options.version) return say("gpuvitals " + std::string(version) + "\n");
 
   const std::vector<planned_run> runs = plan_runs(options);

@@ -35,10 +35,16 @@ Exit codes: 0 fine, 1 a check failed, 2 bad input or an error, 77 all skipped.
 With GPUVITALS_REQUIRE_GPU=1, a run that is skipped for want of a GPU fails.
 
 Examples:
-  --list
-  'memory_*' --device host
-  starved_batches/healthy --expect 'utilization>=95%' --out results
 )";
+
+inline std::string help_text(const std::string& program) {
+  std::string text = "Usage: " + program + std::string(scenario_help);
+  for (const char* example : {"--list", "'memory_*' --device host",
+                              "'*/healthy' --expect 'utilization>=90%' --out results"}) {
+    text.append("  ").append(program).append(" ").append(example) += '\n';
+  }
+  return text;
+}
 
 struct scenario_options {
   std::vector<std::string> patterns{};

@@ -44,7 +44,7 @@ class reporter {
   /// Returns the exit code. A file that cannot be written does not stop the others.
   int finish() {
     if (runs_.empty()) return exit_error;
-    if (options_.json) write_all(STDOUT_FILENO, to_json(context_, runs_));
+    if (options_.json) write_out(to_json(context_, runs_));
     print_summary();
     std::string problems;
     const auto attempt = [&](const std::string& wanted, const auto& write) {
@@ -58,6 +58,7 @@ class reporter {
       print("Results: " + printable(store_results(options_.out, context_, runs_)) + "\n");
     });
     attempt(options_.junit, [&] { write_atomically(options_.junit, to_junit(program_, cases_)); });
+    if (!output_problem_.empty()) append_item(problems, output_problem_, "; ");
     if (!problems.empty()) throw error(problems);
     if (count(status::error) > 0) return exit_error;
     if (count(status::failed) > 0) return exit_failed;
@@ -69,11 +70,17 @@ class reporter {
     return counts_[static_cast<std::size_t>(outcome)];
   }
 
-  void print(const std::string& text) const {
-    if (!options_.json) write_all(STDOUT_FILENO, text);
+  /// The runs go on, for the sake of their files. A reader that has left needs no message.
+  void write_out(const std::string& text) {
+    if (write_all(STDOUT_FILENO, text) || errno == EPIPE) return;
+    output_problem_ = std::string("cannot write to standard output: ") + std::strerror(errno);
   }
 
-  void print_summary() const {
+  void print(const std::string& text) {
+    if (!options_.json) write_out(text);
+  }
+
+  void print_summary() {
     std::string line;
     for (const status outcome : {status::passed, status::failed, status::skipped, status::error}) {
       if (count(outcome) == 0) continue;
@@ -116,6 +123,7 @@ class reporter {
   std::array<int, 4> counts_{};
   std::vector<result> runs_;
   std::vector<junit_case> cases_;
+  std::string output_problem_;
 };
 
 }  // namespace gpuvitals::detail
