@@ -25,7 +25,7 @@ int compare(const arguments& given) {
 
 const bool compare_added = add_command({
     .name = "compare",
-    .about = "Compare stored results of gpuvitals, Google Benchmark or nvbench, or two profiles",
+    .about = "Compare results of gpuvitals, Google Benchmark or nvbench, or two profiles",
     .options = with_verdict_options({
         {"BASELINE", takes::one, "A result file, or a folder with one file for each process run"},
         {"CANDIDATE", takes::one, "The same, for the change"},

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -16,6 +18,10 @@ std::string examples_text(const std::vector<std::string>& lines) {
   return text;
 }
 
+void add_version(CLI::App& parser) {
+  parser.set_version_flag("--version", std::string("gpuvitals ") + version, "Print the version");
+}
+
 void declare(CLI::App& parser, const option& wanted) {
   CLI::Option* const declared =
       wanted.values == takes::nothing
@@ -29,9 +35,12 @@ void declare(CLI::App& parser, const option& wanted) {
 }
 
 void declare(CLI::App& program, const command& wanted) {
-  CLI::App& parser = *program.add_subcommand(wanted.name, wanted.about);
+  CLI::App& parser = *program.add_subcommand(wanted.name, wanted.about)->group("Commands");
   for (const option& each : wanted.options) declare(parser, each);
-  declare(parser, option{"--json", takes::nothing, "Print only JSON on standard output"});
+  if (parser.get_option_no_throw("--json") == nullptr) {
+    declare(parser, option{"--json", takes::nothing, "Print only JSON on standard output"});
+  }
+  add_version(parser);
   parser.footer(examples_text(wanted.examples));
 }
 
@@ -48,7 +57,11 @@ arguments collect(const CLI::App& parser) {
 int run(std::vector<std::string> words) {
   CLI::App program{"Finds out why a GPU goes idle or its memory goes missing, and when it began.",
                    "gpuvitals"};
-  program.set_version_flag("--version", std::string("gpuvitals ") + version);
+  program.set_help_flag("-h,--help", "Print this help");
+  add_version(program);
+  program.get_formatter()->column_width(25);
+  program.get_formatter()->label("REQUIRED", "");
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.require_subcommand(0, 1);
   std::vector<std::string> examples;
   const command* chosen = nullptr;
@@ -84,7 +97,10 @@ int run(std::vector<std::string> words) {
     std::ranges::reverse(words);
     program.parse(words);
   } catch (const CLI::Success& answered) {
-    return program.exit(answered);
+    std::ostringstream text;
+    program.exit(answered, text);
+    print(text.str());
+    return detail::exit_fine;
   } catch (const CLI::ParseError& problem) {
     const std::string name = chosen == nullptr ? "" : chosen->name + " ";
     warn(problem.what() + ("; see `gpuvitals " + name + "--help`"));

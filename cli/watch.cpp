@@ -190,7 +190,7 @@ class session {
 
 const bool watch_added = add_command({
     .name = "watch",
-    .about = "Run any command, or attach to a process, and say why it is slow or holds memory",
+    .about = "Run a command, or attach to one, and say why it is slow or holds memory",
     .options = {{"COMMAND", takes::rest, "The job and its arguments, after --"},
                 {"--expect", takes::many, "Fail unless a metric keeps a limit: 'utilization>=80%'",
                  "LIMIT"},
@@ -199,7 +199,8 @@ const bool watch_added = add_command({
                 {"--pid", takes::one, "Watch this running process instead of a command", "PID"},
                 {"--for", takes::one, "How long to watch it (default 10s)", "TIME"},
                 {"--grace", takes::one, "How long workers get to leave after the job (default 10s)",
-                 "TIME"}},
+                 "TIME"},
+                {"--json", takes::nothing, "Print no report; the JSON goes to --out"}},
     .examples = {"gpuvitals watch -- python train.py",
                  "gpuvitals watch --expect 'utilization>=80%' --out results -- ./train",
                  "gpuvitals watch --pid 4762 --for 30s"},

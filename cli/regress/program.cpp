@@ -15,6 +15,13 @@ using words = std::vector<std::string>;
 /// For --help and for listing.
 constexpr double answer_seconds = 60;
 
+/// A program without room for its output would seem to be at fault itself.
+void require_room(const std::string& folder) {
+  const std::string probe = folder + "/room";
+  detail::write_atomically(probe, std::string(std::size_t{1} << 20U, 'x'));
+  ::unlink(probe.c_str());
+}
+
 /// An extended regular expression, as Google Benchmark's filter takes, for just these names.
 std::string filter_for(const words& names) {
   std::string choices;
@@ -34,6 +41,7 @@ benchmark_program::benchmark_program(std::string path, const words& arguments, s
     : path_(std::move(path)), scratch_(std::move(scratch)) {
   if (path_.find('/') == std::string::npos && ::access(path_.c_str(), X_OK) == 0)
     path_ = "./" + path_;
+  require_room(scratch_);
   const ending asked = run_child({path_, "--help"}, scratch_, answer_seconds);
   const std::string help = asked.output + asked.errors;
   runs_scenarios_ = help.find("--sizing") != std::string::npos;
@@ -113,6 +121,7 @@ benchmark_program::outcome benchmark_program::run(const words& names, const std:
       trouble = "the program left no readable result, and " + made.process.describe();
     }
   }
+  require_room(scratch_);
   for (const std::string& name : names) {
     made.file.runs.push_back({{.name = name, .outcome = status::error, .reason = trouble}});
   }

@@ -69,7 +69,7 @@ settings read_settings(const arguments& given);
 
 inline option config_option() {
   return {"--config", takes::one,
-          "Tolerances, accepted changes and more (default: the nearest gpuvitals.toml)", "FILE"};
+          "Tolerances and accepted changes (default: the nearest gpuvitals.toml)", "FILE"};
 }
 
 }  // namespace gpuvitals::cli

@@ -2,6 +2,7 @@ import json
 import xml.etree.ElementTree as ET
 
 from made_up import HOSTILE, Case, commit, gbench, repetitions, result, save, scenario
+from programs import run
 
 
 class Comparing(Case):
@@ -243,9 +244,17 @@ class BadInput(Comparing):
             "[a,b]: No such file", self.gpuvitals("compare", "[a,b]", "a.json", code=2).stderr
         )
 
+    def test_every_help_has_examples_and_fits_100_columns(self):
+        listed = self.gpuvitals("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
+        commands = [("gpuvitals", line.split()[0]) for line in listed.splitlines()]
+        self.assertIn(("gpuvitals", "watch"), commands)
+        for command in (("gpuvitals",), *commands, ("gpuvitals-scenarios",)):
+            text = run(*command, "--help").stdout
+            self.assertIn(" ".join(command) + " ", text.partition("Examples:\n")[2])
+            self.assertLessEqual(max(map(len, text.splitlines())), 100, text)
+            self.assertRegex(run(*command, "--version").stdout, r"^gpuvitals \d")
+
     def test_usage(self):
-        self.assertIn("Examples:", self.gpuvitals("compare", "--help").stdout)
-        self.assertRegex(self.gpuvitals("--version").stdout, r"^gpuvitals \d")
         for wrong in ((), ("compear",), ("compare", "one"), ("compare", "a", "b", "--nope")):
             done = self.gpuvitals(*wrong, code=2)
             self.assertEqual((done.stdout, bool(done.stderr)), ("", True))
