@@ -1,7 +1,9 @@
-# Nothing here is run by ctest: a timed test would be a flaky one.
+# ci/run-benchmarks runs these. ctest checks only that runner: a timed test would be a flaky one.
 if(NOT GPUVITALS_BENCHMARKS)
   return()
 endif()
+
+gpuvitals_python_test(benchmarks/runner test_runner.py)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part IN LISTS parts)

@@ -1,4 +1,5 @@
-// What recording costs, each figure beside its yardstick from the same round.
+// What recording costs, each figure beside its yardstick from the same round. It prints lines of
+// "NAME VALUE" for recording.py.
 
 #include <benchmark/benchmark.h>
 #include <sys/resource.h>
@@ -31,6 +32,8 @@ double nanoseconds_each(int count, const Work& work) {
            for (int i = 0; i < count; ++i) work();
          });
 }
+
+void print(const std::string& name, double value) { std::printf("%s %g\n", name.c_str(), value); }
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
@@ -76,10 +79,10 @@ void scope_cost() {
     to_clock.push_back(scope / reads);
     to_pause.push_back(scope / pause_and_resume_nanoseconds());
   }
-  std::printf("a scope                        %7.1f ns, %ld allocations\n", median(scopes),
-              allocated);
-  std::printf("  over two clock reads         %7.2f   (target 1.5)\n", median(to_clock));
-  std::printf("  over Pause + ResumeTiming    %7.2f   (target 0.2)\n", median(to_pause));
+  print("scope_ns", median(scopes));
+  print("allocations", static_cast<double>(allocated));
+  print("over_clock", median(to_clock));
+  print("over_pause", median(to_pause));
 }
 
 void slowdown_of_short_steps() {
@@ -105,29 +108,23 @@ void slowdown_of_short_steps() {
     loop.push_back(100 * (recorded / bare - 1));
     everything.push_back(100 * (whole / (bare + recorded) - 1));
   }
-  std::printf("1 ms steps, slower by          %7.2f %% (target 1)\n", median(loop));
-  std::printf("  the collecting thread takes  %7.2f %% of a core\n", median(everything));
+  print("slower_pct", median(loop));
+  print("collector_pct", median(everything));
 }
 
 void long_runs() {
-  for (const long steps : {100'000L, 1'000'000L, 10'000'000L}) {
+  for (const long steps : {1'000'000L, 10'000'000L}) {
     gv::recorder run;
-    const double recording = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID, [&] {
-      for (long s = 0; s < steps; ++s) {
-        const gv::scope step = run.step(32);
-        run.wait_for_input([] {});
-      }
-    });
+    for (long s = 0; s < steps; ++s) {
+      const gv::scope step = run.step(32);
+      run.wait_for_input([] {});
+    }
     const double judging =
         cpu_seconds(CLOCK_PROCESS_CPUTIME_ID, [&] { benchmark::DoNotOptimize(gv::judge(run)); });
     rusage used{};
     getrusage(RUSAGE_SELF, &used);
-    const gv::detail::trace recorded = run.internals().snapshot();
-    std::printf(
-        "%8ld steps, %8ld counted: %4.0f ns a step with folding, judged in %4.0f ms, peak RSS %ld "
-        "MiB (target 64)\n",
-        steps, gv::detail::course{recorded}.steps, 1e9 * recording / static_cast<double>(steps),
-        1e3 * judging, used.ru_maxrss / 1024);
+    print("judging_ms_" + std::to_string(steps), 1e3 * judging);
+    print("peak_mib_" + std::to_string(steps), static_cast<double>(used.ru_maxrss) / 1024);
   }
 }
 

@@ -1,13 +1,11 @@
 """Times the loader against the best of four h5py styles, and against the limit.
 
-Needs h5py and scikit-image, whose photographs are the data. Every ratio is the median of
-rounds in which both sides ran, one right after the other. Exits with 1 if a target is missed.
+The data is scikit-image's photographs. Every ratio is the median of rounds in which both sides
+ran, one right after the other.
 """
 
-import argparse
 import fnmatch
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,8 +16,11 @@ from typing import Any
 import h5py
 import numpy as np
 import skimage.data
+from figures import Figure, Setting, rounded
+from processes import idle_cores
 
 BATCH = 32
+ROUNDS, SECONDS = 9, 0.15  # for each side of a round
 SIZES = {"small": (20000, 32), "large": (2000, 224)}
 PHOTOGRAPHS = "astronaut chelsea coffee hubble_deep_field immunohistochemistry rocket".split()
 
@@ -105,71 +106,62 @@ def per_cpu_second(style: Callable[[Any], Any], batches: Iterator[Any], seconds:
     return count / spent
 
 
-def against(ratios: list[float], target: float) -> str:
-    return f"{median(ratios):.3g} ({target:g}{', MISSED' if median(ratios) < target else ''})"
-
-
-def measure(arguments: argparse.Namespace, size: str, layout: Layout) -> list[str]:
-    path, column = write(arguments.folder, size, layout), list(SIZES).index(size)
-    command, pipe = [arguments.program.resolve(), path], subprocess.PIPE
+def compare(program: Path, path: Path, size: str, layout: Layout) -> Iterator[Figure]:
+    name, column, pipe = f"{size} {layout.name}", list(SIZES).index(size), subprocess.PIPE
     with (
         h5py.File(path) as file,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as program,
+        subprocess.Popen([program, path], stdin=pipe, stdout=pipe, text=True) as process,
     ):
 
         def ours(way: str) -> float:
-            assert program.stdin and program.stdout
-            print(way, arguments.seconds, file=program.stdin, flush=True)
-            return float(program.stdout.readline())
+            assert process.stdin and process.stdout
+            print(way, SECONDS, file=process.stdin, flush=True)
+            if not (answer := process.stdout.readline()):
+                raise RuntimeError(f"{program.name} failed on {path.name}")
+            return float(answer)
 
-        ours(layout.way)  # Reads the file into the page cache for both sides.
+        path.read_bytes()  # Into the page cache, for both sides.
         styles, batches = h5py_styles(file["images"]), shuffled(SIZES[size][0])
-        theirs: dict[str, list[float]] = {name: [] for name in styles}
-        loader, limit, workers = [], [], []
-        for _ in range(arguments.rounds):
-            for name, rates in theirs.items():
-                rates.append(per_cpu_second(styles[name], batches, arguments.seconds))
+        theirs: dict[str, list[float]] = {style: [] for style in styles}
+        loader, limit = [], []
+        # With automatic gzip a single batch takes seconds.
+        for _ in range(3 if layout.name.startswith("automatic gzip") else ROUNDS):
+            for style, rates in theirs.items():
+                rates.append(per_cpu_second(styles[style], batches, SECONDS))
             leader = max(map(median, theirs.values()))
-            theirs = {name: rates for name, rates in theirs.items() if max(rates) > 0.7 * leader}
+            theirs = {style: rates for style, rates in theirs.items() if max(rates) > 0.7 * leader}
             loader.append(ours(layout.way))
             if layout.of_limit:
                 limit.append(loader[-1] / ours("limit"))
-            if arguments.workers and layout.name == "gzip per sample":
-                workers.append(ours("two-workers") / ours("one-worker"))
-    best = max(theirs, key=lambda name: median(theirs[name]))
-    ratios = [a / b for a, b in zip(loader, theirs[best], strict=True)]
-    return [
-        f"{size} {layout.name}",
-        f"{median(loader):.5g}",
-        f"{median(theirs[best]):.4g} {best}",
-        against(ratios, layout.over_h5py[column]),
-        against(limit, layout.of_limit[column]) if layout.of_limit else "",
-        against(workers, 1.7) if workers else "",
+
+        best = max(theirs.values(), key=median)
+        ratio = median(a / b for a, b in zip(loader, best, strict=True))
+        both = f"{rounded(median(loader))} and {rounded(median(best))} batches/s"
+        yield Figure(f"{name}, over h5py", ratio, "x", layout.over_h5py[column], detail=both)
+        if layout.of_limit:
+            yield Figure(f"{name}, of the limit", median(limit), "x", layout.of_limit[column])
+        if layout.name == "gzip per sample":
+            yield second_worker(f"{name}, two workers over one", ours)
+
+
+def second_worker(what: str, ours: Callable[[str], float]) -> Figure:
+    if idle_cores() < 1.8:
+        return Figure(what, None, "x", at_least=1.7, detail="needs two idle cores")
+    gain = median(ours("two-workers") / ours("one-worker") for _ in range(ROUNDS))
+    return Figure(what, gain, "x", at_least=1.7, detail="by the wall clock")
+
+
+def measure(setting: Setting) -> Iterator[Figure]:
+    cases = [
+        (size, layout)
+        for size in SIZES
+        for layout in LAYOUTS
+        if fnmatch.fnmatch(f"{size} {layout.name}", setting.cases)
     ]
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="benchmark-loader-speed")
-    parser.add_argument("folder", type=Path, help="where 2 GB of files are written, and reused")
-    parser.add_argument("--only", default="*", help="a pattern, such as 'small*gzip*'")
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.15, help="for each side of a round")
-    parser.add_argument("--workers", action="store_true", help="needs two idle cores")
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    print(f"Batches of {BATCH} per CPU second; h5py {h5py.__version__}; targets in brackets")
-    print("| file | loader | best h5py | over h5py | of the limit | two workers over one |")
-    print("|---|---|---|---|---|---|")
-    missed = False
-    for size in SIZES:
-        for layout in LAYOUTS:
-            if fnmatch.fnmatch(f"{size} {layout.name}", arguments.only):
-                row = " | ".join(measure(arguments, size, layout))
-                print(f"| {row} |", flush=True)
-                missed |= "MISSED" in row
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    if not cases:
+        raise ValueError(f"no case matches {setting.cases!r}; one is 'small gzip per sample'")
+    folder = setting.build / "loader-files"
+    folder.mkdir(exist_ok=True)
+    for size, layout in cases:
+        path = write(folder, size, layout)
+        yield from compare(setting.program("benchmark-loader-speed"), path, size, layout)

@@ -1,24 +1,23 @@
-#!/usr/bin/env python3
 """Times `gpuvitals diagnose` on a profile beside Holistic Trace Analysis and Python's json.load.
 
-    profiles.py GPUVITALS TRACE.json.gz [--python PYTHON_WITH_HTA] [--rounds N] [--large]
-
 Each round runs all three as fresh processes. gpuvitals is timed as a whole process; the other two
-without starting Python or importing anything. --large also reads the trace repeated up to 1 GiB,
-and 1 GiB of nothing but short kernel events, which is the most that has to be kept in memory.
+without starting Python or importing anything. Then it reads the trace repeated up to 1 GiB, and
+1 GiB of nothing but short kernel events, which is the most that has to be kept in memory.
 """
 
-import argparse
 import gzip
+import importlib.util
 import json
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from figures import Figure, Setting, rounded
+from processes import cost_of
+
+ROUNDS = 3
 TIMED = """
 import os, sys
 {imports}
@@ -33,31 +32,29 @@ HTA = TIMED.format(
     work="TraceAnalysis(trace_files={0: sys.argv[1]}, trace_dir=os.path.dirname(sys.argv[1]))"
     ".get_temporal_breakdown(visualize=False)",
 )
-# A child's peak memory starts at its parent's, so a small process does the starting.
-MEASURE = """
-import os, sys
-_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-sys.exit(status != 0)
-"""
 
 
-def measure(command, feed=None):
-    """The lines that the command printed, its CPU seconds and its peak MiB."""
-    with tempfile.TemporaryFile() as out:
-        with subprocess.Popen(
-            [sys.executable, "-S", "-c", MEASURE, *map(str, command)],
-            stdin=subprocess.PIPE,
-            stdout=out,
-            stderr=subprocess.DEVNULL,
-        ) as process:
-            for piece in feed or ():
-                process.stdin.write(piece)
-        if process.returncode != 0:
-            sys.exit(f"{command[0]} failed")
-        out.seek(0)
-        *lines, last = out.read().decode().splitlines()
-    return lines, *map(float, last.split())
+def made_up_profile():
+    """30 MB in Kineto's format: many operators on the host, of which some launch a kernel."""
+    events = []
+
+    def add(category, name, start, length, **args):
+        pid, tid = (0, 7) if category == "kernel" else (900, 900)
+        place = {"pid": pid, "tid": tid, "ts": 1_700_000_000_000_000 + start, "dur": length}
+        events.append({"ph": "X", "cat": category, "name": name, **place, "args": args})
+
+    for number in range(72_000):
+        at, link = 20 * number, {"External id": number}
+        if number % 12_000 == 0:
+            add("user_annotation", f"ProfilerStep#{number // 12_000}", at, 20 * 12_000, **link)
+        shapes = {"Input Dims": [[32, 64 + number % 7, 56, 56]], "Input type": ["float"]}
+        add("cpu_op", f"aten::operator_{number % 90}", at, 15, **link, **shapes)
+        if number % 8 == 1:
+            link["correlation"] = number
+            add("cuda_runtime", "cudaLaunchKernel", at + 2, 9, **link)
+            add("kernel", f"void kernel_{number % 45}()", at + 14, 120, device=0, stream=7, **link)
+    content = {"schemaVersion": 1, "distributedInfo": {"rank": 0}, "traceEvents": events}
+    return json.dumps(content, indent=2).encode()
 
 
 def repeated(events, size):
@@ -74,45 +71,44 @@ def repeated(events, size):
     yield b"{}]}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("gpuvitals")
-    parser.add_argument("trace", type=Path)
-    parser.add_argument("--python", help="an interpreter that has HolisticTraceAnalysis")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--large", action="store_true")
-    given = parser.parse_args()
-
+def beside_peers(program: Path, text: bytes, source: str) -> Iterator[Figure]:
+    peers = {"json.load": JSON_LOAD}
+    if importlib.util.find_spec("hta"):
+        peers["HTA"] = HTA
     with tempfile.TemporaryDirectory() as folder:
-        trace = shutil.copy(given.trace, os.path.join(folder, "trace.json.gz"))
-        commands = {
-            "gpuvitals": [given.gpuvitals, "diagnose", trace],
-            "json.load": [sys.executable, "-c", JSON_LOAD, trace],
-        }
-        if given.python:
-            commands["HTA"] = [given.python, "-c", HTA, trace]
-        results = {name: [] for name in commands}
-        for _ in range(given.rounds):
-            for name, command in commands.items():
-                lines, seconds, peak = measure(command)
-                results[name].append((seconds if name == "gpuvitals" else float(lines[-1]), peak))
-    for name, rounds in results.items():
-        seconds, peak = (median(column) for column in zip(*rounds, strict=True))
-        pairs = zip(rounds, results["gpuvitals"], strict=True)
-        ratio = median(theirs[0] / ours[0] for theirs, ours in pairs)
-        print(f"{name:10} {seconds:6.3f} s {peak:5.0f} MiB {ratio:5.1f}x the time of gpuvitals")
+        trace = Path(folder) / "trace.json.gz"
+        trace.write_bytes(gzip.compress(text, 6))
+        commands = [[program, "diagnose", trace]]
+        commands += [[sys.executable, "-c", code, trace] for code in peers.values()]
+        ours, *theirs = zip(*(list(map(cost_of, commands)) for _ in range(ROUNDS)), strict=True)
 
-    if given.large:
-        with gzip.open(given.trace) as file:
-            real = [event for event in json.load(file)["traceEvents"] if "ts" in event]
-        kernel = {"ph": "X", "cat": "kernel", "name": "k" * 60, "pid": 0, "tid": 7, "dur": 4}
-        kernels = [{**kernel, "ts": 5 * i, "args": {"device": 0}} for i in range(20_000)]
-        for name, events in (("repeated", real), ("kernels", kernels)):
-            for size in (256, 1024):
-                feed = repeated(events, size << 20)
-                _, seconds, peak = measure([given.gpuvitals, "diagnose", "-"], feed)
-                print(f"{name:10} {seconds:6.3f} s {peak:5.0f} MiB for {size} MiB of JSON")
+    peak = f"{median(run.peak_mib for run in ours):.0f} MiB"
+    what = f"{source}, {len(text) / 1e6:.0f} MB of JSON"
+    yield Figure(what, median(run.cpu_seconds for run in ours), "s", detail=peak)
+    for name, runs in zip(peers, theirs, strict=True):
+        seconds = [float(run.lines[-1]) for run in runs]
+        ratio = median(a / b.cpu_seconds for a, b in zip(seconds, ours, strict=True))
+        cost = f"{rounded(median(seconds))} s, {median(run.peak_mib for run in runs):.0f} MiB"
+        yield Figure(f"speed over {name}", ratio, "x", detail=f"{name}: {cost}")
+    if "HTA" not in peers:
+        yield Figure("speed over HTA", None, detail="HolisticTraceAnalysis is not installed")
 
 
-if __name__ == "__main__":
-    main()
+def measure(setting: Setting) -> Iterator[Figure]:
+    program = setting.program("gpuvitals")
+    text = setting.profile.read_bytes() if setting.profile else made_up_profile()
+    if text.startswith(b"\x1f\x8b"):
+        text = gzip.decompress(text)
+    yield from beside_peers(
+        program, text, "the profile" if setting.profile else "a made-up profile"
+    )
+
+    events = [event for event in json.loads(text)["traceEvents"] if "ts" in event]
+    kernel = {"ph": "X", "cat": "kernel", "name": "k" * 60, "pid": 0, "tid": 7, "dur": 4}
+    kernels = [{**kernel, "ts": 5 * i, "args": {"device": 0}} for i in range(20_000)]
+    for name, some in (("its events, repeated", events), ("short kernels alone", kernels)):
+        for size in (256, 1024):
+            cost = cost_of([program, "diagnose", "-"], repeated(some, size << 20))
+            yield Figure(
+                f"{name}, {size} MiB", cost.cpu_seconds, "s", detail=f"{cost.peak_mib:.0f} MiB"
+            )

@@ -1,15 +1,14 @@
-"""How often `ab` fails identical builds, and how often it catches one benchmark made 20% slower.
-
-Usage: ab_rates.py BUILD_FOLDER
-"""
+"""How often `ab` fails identical builds, and catches one benchmark made 20% slower."""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
+from collections.abc import Iterator
+from statistics import mean
+
+from figures import Figure, Setting
 
 TRIALS = 20
 BUDGET = "15"
@@ -30,25 +29,21 @@ def trial(build, candidate):
     print(
         f"{candidate}: exit {done.returncode}, {worse}, {decided:.0%} decided,",
         f"{seconds:.0f} s, load {os.getloadavg()[0]:.1f}",
-        flush=True,
+        file=sys.stderr,
     )
     return {"failed": done.returncode != 0, "worse": worse, "decided": decided, "seconds": seconds}
 
 
-def main():
-    build = Path(sys.argv[1])
+def measure(setting: Setting) -> Iterator[Figure]:
+    build = setting.build
     same, slower = zip(
         *[(trial(build, "cli-suite"), trial(build, "cli-suite-slower")) for _ in range(TRIALS)],
         strict=True,
     )
     alarms = sum(each["failed"] for each in same)
     caught = sum("hash" in each["worse"] for each in slower)
-    print(f"identical builds failed: {alarms} of {TRIALS} (target: at most 1)")
-    print(f"slowdown caught: {caught} of {TRIALS} (target: at least 18)")
-    for figure in ("decided", "seconds"):
-        print(f"mean {figure}: {statistics.mean(each[figure] for each in same + slower):.2f}")
-    return 0 if alarms <= 1 and caught >= 18 else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    decided = 100 * mean(each["decided"] for each in same + slower)
+    seconds = mean(each["seconds"] for each in same + slower)
+    yield Figure(f"identical builds that failed, of {TRIALS}", alarms, at_most=1)
+    yield Figure(f"slowdowns of 20 % caught, of {TRIALS}", caught, at_least=18)
+    yield Figure("comparisons decided", decided, "%", detail=f"in {seconds:.0f} s on average")

@@ -1,17 +1,14 @@
-"""What `report --out` costs for 1,000 runs of 200 metrics, and for ten times as many.
-
-Usage: report_scale.py BUILD_FOLDER
-"""
+"""What `report --out` costs for 1,000 runs of 200 metrics, and for ten times as many."""
 
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
+
+from figures import Figure, Setting, rounded
+from processes import cost_of
 
 
 def write_runs(folder, numbers):
@@ -33,31 +30,19 @@ def write_runs(folder, numbers):
         (folder / f"{number}.json").write_text(json.dumps(content))
 
 
-def measure(program, folder, count):
-    began = time.monotonic()
-    with subprocess.Popen(
-        [program, "report", folder, "--out", folder / f"site{count}"], stdout=subprocess.DEVNULL
-    ) as report:
-        _, state, used = os.wait4(report.pid, 0)
-    assert state == 0
-    cpu, mib = used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
-    print(
-        f"{count} runs: {cpu:.1f} s of CPU, {time.monotonic() - began:.1f} s in all, {mib:.0f} MiB"
-    )
-    return cpu, mib
-
-
-def main():
-    program = Path(sys.argv[1]) / "bin/gpuvitals"
+def measure(setting: Setting) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        command = [setting.program("gpuvitals"), "report", folder, "--out"]
         write_runs(folder, range(1000))
-        cpu, mib = measure(program, folder, 1000)
+        few = cost_of([*command, folder / "site"])
+        yield Figure("1,000 runs, CPU time", few.cpu_seconds, "s", at_most=20)
+        yield Figure("1,000 runs, peak memory", few.peak_mib, "MiB", at_most=500)
         write_runs(folder, range(1000, 10000))
-        more_cpu, more_mib = measure(program, folder, 10000)
-    print(f"ten times the runs: {more_cpu / cpu:.1f}x the CPU, {more_mib / mib:.1f}x the memory")
-    return 0 if cpu <= 20 and mib < 500 and max(more_cpu / cpu, more_mib / mib) <= 12 else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        many = cost_of([*command, folder / "larger-site"])
+    for what, more, less, unit in (
+        ("CPU time", many.cpu_seconds, few.cpu_seconds, "s"),
+        ("peak memory", many.peak_mib, few.peak_mib, "MiB"),
+    ):
+        detail = f"{rounded(more)} {unit}"
+        yield Figure(f"10,000 runs over 1,000, {what}", more / less, "x", at_most=12, detail=detail)

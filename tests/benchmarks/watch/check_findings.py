@@ -16,6 +16,7 @@ from typing import Any
 
 Run = dict[str, Any]
 
+CURE_TOLERANCE = 0.25
 SYMPTOMS = {"epoch_slowdown", "starved_input"}
 OF_MACHINE = {"throttled", "driver_fault", "idle_gpu"}
 # A scenario's own cause, where that is not its name.
@@ -68,8 +69,9 @@ def cured_ratio(faulty: Run, healthy: Run, scenario: str) -> float:
     return float(own[0] / healthy["metrics"]["step_time"]["value"]) if own and own[0] else 0.0
 
 
-def main(folders: list[str]) -> int:
-    wrong = judged = 0
+def examine(folders: list[str]) -> tuple[int, list[str], dict[str, list[float]]]:
+    """How many runs there are, what is wrong in them, and each scenario's cured ratios."""
+    judged, wrong = 0, []
     ratios: dict[str, list[float]] = defaultdict(list)
     for path in sorted(path for folder in folders for path in Path(folder).rglob("*.json")):
         runs = {
@@ -80,18 +82,22 @@ def main(folders: list[str]) -> int:
         for name, run in runs.items():
             scenario, faulty = name.split("/")[0], "/faulty" in name
             judged += 1
-            for problem in problems(run, scenario, faulty):
-                wrong += 1
-                print(f"{path.name}: {name}: {problem}")
+            wrong += [f"{path.name}: {name}: {p}" for p in problems(run, scenario, faulty)]
             healthy = runs.get(name.replace("/faulty", "/healthy"))
             if faulty and healthy and scenario in TIMED:
                 ratios[scenario].append(cured_ratio(run, healthy, scenario))
+    return judged, wrong, ratios
 
-    print(f"{judged} runs, {wrong} wrong findings\n\nCured over healthy step time:")
+
+def main(folders: list[str]) -> int:
+    judged, found, ratios = examine(folders)
+    wrong = len(found)
+    print(*found, f"{judged} runs, {wrong} wrong findings\n", sep="\n")
+    print("Cured over healthy step time:")
     for scenario, values in sorted(ratios.items()):
         median = statistics.median(values)
-        close = sum(abs(value - 1) <= 0.25 for value in values)
-        wrong += abs(median - 1) > 0.25
+        close = sum(abs(value - 1) <= CURE_TOLERANCE for value in values)
+        wrong += abs(median - 1) > CURE_TOLERANCE
         print(
             f"  {scenario:16} median {median:.2f}, {min(values):.2f} to {max(values):.2f}, "
             f"{close} of {len(values)} within 25 %"

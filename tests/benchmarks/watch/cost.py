@@ -1,26 +1,16 @@
-"""What `gpuvitals watch` costs. Needs psutil. Usage: cost.py BIN_FOLDER"""
+"""What `gpuvitals watch` costs."""
 
-import os
 import statistics
 import subprocess
 import sys
-import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+from figures import Figure, Setting
 
 SECONDS, ROUNDS = 5, 3
-
-
-def be_the_tree() -> None:
-    """Ten processes of 32 threads, until standard input ends."""
-    parent = all(os.fork() for _ in range(9))
-    for _ in range(31):
-        threading.Thread(target=threading.Event().wait, daemon=True).start()
-    if parent:
-        print(os.getpid(), flush=True)
-    sys.stdin.read()
 
 
 def cpu_seconds(pid: int) -> float:
@@ -48,9 +38,9 @@ def psutil_loop(pid: int) -> float:
     return time.thread_time() - start
 
 
-def compare_with_psutil(watch: list[str]) -> int:
-    """Returns watch's resident memory."""
-    command = [*watch, sys.executable, __file__, "--tree"]
+def compare_with_psutil(watch: list[str]) -> tuple[Figure, int]:
+    """Also returns watch's resident memory."""
+    command = [*watch, sys.executable, str(Path(__file__).with_name("tree.py"))]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as watching:
         assert watching.stdout is not None
@@ -63,14 +53,11 @@ def compare_with_psutil(watch: list[str]) -> int:
             ours.append((cpu_seconds(watching.pid) - before) / (time.monotonic() - start))
         resident = int(psutil.Process(watching.pid).memory_info().rss)
     ratio = statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
-    print(
-        f"CPU a sample: {statistics.median(ours) * 100:.2f} ms, psutil "
-        f"{statistics.median(theirs) * 100:.2f} ms, ratio {ratio:.2f} (target 0.2)"
-    )
-    return resident
+    each = " and ".join(f"{statistics.median(side) * 100:.2f} ms" for side in (ours, theirs))
+    return Figure("CPU for a sample, over psutil", ratio, "x", at_most=0.2, detail=each), resident
 
 
-def time_flood(watch: list[str]) -> None:
+def time_flood(watch: list[str]) -> Figure:
     script = "yes 'step 12/500, loss 0.6931, some more words' | head -c 100M"
 
     def seconds(prefix: list[str]) -> float:
@@ -80,21 +67,16 @@ def time_flood(watch: list[str]) -> None:
         return time.monotonic() - start
 
     alone, watched = zip(*((seconds([]), seconds(watch)) for _ in range(5)), strict=True)
-    print(f"100 MiB into a pipe: {min(watched):.2f} s watched, {min(alone):.2f} s alone")
+    detail = f"{min(watched):.2f} s and {min(alone):.2f} s, by the wall clock"
+    what = "a job that prints 100 MiB, watched over alone"
+    return Figure(what, min(watched) / min(alone), "x", detail=detail)
 
 
-def main(folder: Path) -> None:
-    watch = [str(folder / "gpuvitals"), "watch", "--"]
-    resident = compare_with_psutil(watch)
-    time_flood(watch)
-    week = int(subprocess.check_output([folder / "benchmark-watch-week"]))
-    print(f"Memory: {resident / 2**20:.1f} MiB, and {week / 2**20:.1f} more in a week (target 32)")
-
-
-if __name__ == "__main__":
-    if sys.argv[1:] == ["--tree"]:
-        be_the_tree()
-    elif len(sys.argv) == 2:
-        main(Path(sys.argv[1]))
-    else:
-        sys.exit(__doc__)
+def measure(setting: Setting) -> Iterator[Figure]:
+    watch = [str(setting.program("gpuvitals")), "watch", "--"]
+    sampling, resident = compare_with_psutil(watch)
+    yield sampling
+    yield time_flood(watch)
+    week = resident + int(subprocess.check_output([setting.program("benchmark-watch-week")]))
+    detail = f"{resident / 2**20:.1f} MiB at the start"
+    yield Figure("memory after a simulated week", week / 2**20, "MiB", at_most=32, detail=detail)

@@ -114,7 +114,8 @@ def compare(arguments: argparse.Namespace, start: Path) -> int:
     ]
     speedup = statistics.median(theirs / own for own, theirs in rounds)
     # Both sides let cuDNN round to TF32, which keeps 10 bits.
-    passed = loss_error <= 1e-2 and speedup >= 1 if on_gpu else loss_error <= 1e-3
+    loss_limit = 1e-2 if on_gpu else 1e-3
+    passed = loss_error <= loss_limit and (speedup >= 1 or not on_gpu)
     report = {
         "status": "passed" if passed else "failed",
         "device": ours.device,
@@ -124,6 +125,7 @@ def compare(arguments: argparse.Namespace, start: Path) -> int:
         "pytorch_step_time": statistics.median(theirs for _, theirs in rounds),
         "speedup": speedup,
         "loss_error": loss_error,
+        "loss_limit": loss_limit,
     }
     print(json.dumps(report, indent=2))
     return 0 if passed else 1
