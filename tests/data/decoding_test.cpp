@@ -184,7 +184,7 @@ TEST_CASE("every float16 becomes the float that HDF5 makes of it") {
 
 TEST_CASE("a batch too large for the processor's cache has the same values") {
   const scratch_folder folder;
-  const extents sizes{32, 1, 257, 257};  // Odd, so that only some samples are aligned.
+  const extents sizes{32, 1, 257, 257};  // Odd, so that samples start all over a cache line.
   REQUIRE(h5::is_past_cache(32 * 257 * 257));
   const data::dataset source{labelled_file(folder / "large.h5", sizes)};
   CHECK(loaded{source}.images == as_floats(pattern(sizes)));

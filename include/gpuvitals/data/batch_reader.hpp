@@ -31,6 +31,12 @@ class batch_reader {
     put_off_.clear();
     for (const std::size_t sample : samples) {
       wanted_.push_back({sample, images + wanted_.size() * files_.shape.size()});
+      // Images push the index out of the processor's cache. Asked for together, its misses overlap.
+      const contents::part& part = files_.part_of(sample);
+      const chunk_grid& grid = part.array.grid();
+      if (part.array.keeps_samples_whole()) {
+        part.array.expect((sample - part.first_sample) / grid.chunk[0]);
+      }
     }
     std::sort(wanted_.begin(), wanted_.end(), [](auto& a, auto& b) { return a.sample < b.sample; });
     for (auto next = wanted_.begin(); next != wanted_.end();) {

@@ -60,26 +60,56 @@ template <class Stored, bool swapped>
   return static_cast<float>(value);
 }
 
-template <class Stored, bool swapped>
+constexpr std::size_t line_size = 64, line_values = line_size / sizeof(float);
+
+#ifdef __x86_64__
+/// Writes a cache line to memory without first loading it.
+template <bool avx2>
+void stream_line(const float* from, float* to) {
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < line_values; i += 4) _mm_stream_ps(to + i, _mm_load_ps(from + i));
+}
+
+// In assembly, since <immintrin.h> would add half a second to compiling each user's file.
+template <>
+[[gnu::target("avx2")]] inline void stream_line<true>(const float* from, float* to) {
+  using half_line [[gnu::vector_size(line_size / 2), gnu::may_alias]] = float;
+  const auto* values = reinterpret_cast<const half_line*>(from);
+  auto* line = reinterpret_cast<half_line*>(to);
+  asm volatile("vmovntps {%1, %0|%0, %1}" : "=m"(line[0]) : "x"(values[0]));
+  asm volatile("vmovntps {%1, %0|%0, %1}" : "=m"(line[1]) : "x"(values[1]));
+}
+#endif
+
+template <class Stored, bool swapped, bool avx2 = false>
 [[gnu::always_inline]] inline void convert_values(const std::byte* __restrict from,
                                                   std::size_t stride, std::size_t count,
                                                   conversion by, float* __restrict to) {
   // At -O2, g++ vectorizes only a loop whose length it knows.
-  constexpr std::size_t block = 32;
+  constexpr std::size_t block = 2 * line_values;
 #ifdef __x86_64__
-  if (!swapped && stride == 1 && by.past_cache && reinterpret_cast<std::uintptr_t>(to) % 16 == 0) {
+  if (!swapped && stride == 1 && by.past_cache) {
+    for (; count > 0 && reinterpret_cast<std::uintptr_t>(to) % line_size != 0; --count) {
+      *to++ = value_at<Stored, swapped>(from) * by.scale + by.offset;
+      from += sizeof(Stored);
+    }
     for (; count >= block; count -= block, from += block * sizeof(Stored), to += block) {
       alignas(32) std::array<float, block> values;
       for (std::size_t i = 0; i < block; ++i) {
         values[i] = value_at<Stored, swapped>(from + i * sizeof(Stored)) * by.scale + by.offset;
       }
-      for (std::size_t i = 0; i < block; i += 4) _mm_stream_ps(to + i, _mm_load_ps(&values[i]));
+      stream_line<avx2>(values.data(), to);
+      stream_line<avx2>(values.data() + line_values, to + line_values);
     }
     _mm_sfence();
   }
 #endif
   if (!swapped && stride == 1) {
     for (; count >= block; count -= block, from += block * sizeof(Stored), to += block) {
+      if (constexpr std::size_t ahead = 4 * block; count >= ahead + block) {
+        __builtin_prefetch(to + ahead, 1);
+        __builtin_prefetch(to + ahead + line_values, 1);
+      }
       for (std::size_t i = 0; i < block; ++i) {
         to[i] = value_at<Stored, swapped>(from + i * sizeof(Stored)) * by.scale + by.offset;
       }
@@ -101,7 +131,7 @@ template <class Stored>
 [[gnu::target("avx2")]] void convert_with_avx2(const std::byte* __restrict from, std::size_t stride,
                                                std::size_t count, conversion by,
                                                float* __restrict to) {
-  convert_values<Stored, false>(from, stride, count, by, to);
+  convert_values<Stored, false, true>(from, stride, count, by, to);
 }
 #endif
 

@@ -66,6 +66,11 @@ class image_array {
     return {address_ + number * sample_size(), static_cast<std::uint32_t>(sample_size())};
   }
 
+  /// Starts to load what place_of will need. g++ would drop a call to it, as having no effect.
+  [[gnu::always_inline]] void expect(std::size_t number) const {
+    if (route_ == route::indexed) __builtin_prefetch(&index_[number]);
+  }
+
   /// A whole chunk, decoded. It lasts until `decoder` is used again.
   const std::byte* read_chunk(std::size_t number, chunk_decoder& decoder) const {
     if (is_seekable()) return read_pieces(number, 0, grid_.chunk[0], decoder);
