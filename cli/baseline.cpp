@@ -54,8 +54,8 @@ class baseline_check {
       if (file.runs.empty()) continue;
       const benchmark_run& first = file.runs.front();
       reason = failure_text(first);
-      if (first.outcome == status::skipped) continue;
-      if (first.outcome == status::error) throw run_failed(name + ": " + reason);
+      if (first.status == status::skipped) continue;
+      if (first.status == status::error) throw run_failed(name + ": " + reason);
       machine_ = file.machine;
       if (!first.device.empty()) machine_ = first.device_kind() + " on " + machine_;
       folder_ = given_.text("DIR") + "/" + file_name_for(machine_);

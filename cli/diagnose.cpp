@@ -25,9 +25,9 @@ int diagnose(const arguments& given) {
   for (result& run : runs) {
     // A stored verdict is shown, but only the limits given now decide the exit code.
     const std::size_t stored = run.checks.size();
-    const status before = run.outcome;
+    const status before = run.status;
     detail::apply_checks(run, limits);
-    if (run.outcome == status::error && before != status::error) throw error(run.reason);
+    if (run.status == status::error && before != status::error) throw error(run.reason);
     for (std::size_t i = stored; i < run.checks.size(); ++i) {
       if (!run.checks[i].passed) code = detail::exit_failed;
     }
@@ -36,14 +36,14 @@ int diagnose(const arguments& given) {
   // The file was made elsewhere, so this machine and this commit say nothing of it.
   detail::result_context context{detail::utc_time(), detail::environment("GPUVITALS_COMMIT"),
                                  detail::environment("GPUVITALS_MACHINE")};
-  if (context.machine.empty() && !runs.front().gpus.empty())
-    context.machine = runs.front().gpus[0].name;
+  if (context.machine.empty() && !runs.front().internals.gpus.empty())
+    context.machine = runs.front().internals.gpus[0].name;
   std::string text;
   const auto style = detail::terminal_style::of(STDOUT_FILENO);
   for (const result& run : runs) detail::append_item(text, diagnosis_text{run, style}.text, "\n");
   if (given.has("--json")) {
     for (const result& run : runs) {
-      for (const std::string& remark : run.remarks) warn(run.name + ": " + remark);
+      for (const std::string& remark : run.internals.remarks) warn(run.name + ": " + remark);
     }
     text = detail::to_json(context, runs);
   }

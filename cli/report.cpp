@@ -10,7 +10,7 @@ namespace gpuvitals::cli {
 namespace {
 
 int gate(const digest& report) {
-  const auto is_error = [](const last_run* run) { return run->outcome == status::error; };
+  const auto is_error = [](const last_run* run) { return run->status == status::error; };
   if (report.count(standing::fresh) > 0 || std::ranges::any_of(report.broken, is_error))
     return detail::exit_failed;
   if (report.past.has_newer_format)

@@ -123,7 +123,7 @@ class session {
       if (!rank_.empty()) run.name += ", rank " + rank_.front().second;
       if (job_->was_suspended) run.disturbances.emplace_back("the job was suspended for a time");
       if (job_->output_skipped)
-        run.remarks.emplace_back(
+        run.internals.remarks.emplace_back(
             "the job printed faster than it could be read, so epochs may be missing");
     }
     if (context_.machine.empty()) context_.machine = detail::machine_name(runs.back().device_name);
@@ -134,7 +134,7 @@ class session {
   void save_partial() {
     if (partial_.empty()) return;
     std::vector<result> runs = results();
-    runs.back().outcome = status::error;
+    runs.back().status = status::error;
     runs.back().reason = "partial: the job was still running at " + detail::utc_time();
     try {
       detail::write_atomically(partial_, detail::to_json(context_, runs));
@@ -151,12 +151,12 @@ class session {
     }
     result& last = runs.back();
     if (job_->wait_status.value_or(0) != 0) {
-      last.outcome = status::error;
+      last.status = status::error;
       last.reason = "the job " + detail::ending_text(*job_->wait_status);
     }
     if (const std::string* why = seen_->sampled.find_note(detail::note::why_no_busy);
-        why != nullptr && last.gpus.empty()) {
-      last.remarks.push_back("only the host was watched: " + *why);
+        why != nullptr && last.internals.gpus.empty()) {
+      last.internals.remarks.push_back("only the host was watched: " + *why);
     }
     if (!quiet_) {
       const auto style = detail::terminal_style::of(STDERR_FILENO);

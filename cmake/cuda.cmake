@@ -13,7 +13,7 @@ endif()
 
 add_library(gpuvitals_cuda INTERFACE)
 add_library(gpuvitals::cuda ALIAS gpuvitals_cuda)
-target_link_libraries(gpuvitals_cuda INTERFACE gpuvitals_core gpuvitals::toolkit)
+target_link_libraries(gpuvitals_cuda INTERFACE gpuvitals_core gpuvitals::detail::toolkit)
 
 # Only gpuvitals' own programs have .cu files. They test CMAKE_CUDA_COMPILER_LOADED.
 if((GPUVITALS_PROGRAMS OR GPUVITALS_TESTS) AND CUDAToolkit_NVCC_EXECUTABLE)

@@ -1,8 +1,8 @@
 # Finds the CUDA toolkit without enabling the CUDA language. The installed package includes this too.
 #
 # Sets GPUVITALS_CUDA_FOUND, or says in GPUVITALS_CUDA_MISSING what is lacking. Defines
-#   gpuvitals::toolkit   the shared CUDA runtime, CUPTI and the NVTX headers
-#   gpuvitals::cudnn     where there is cuDNN 9
+#   gpuvitals::detail::toolkit   the shared CUDA runtime, CUPTI and the NVTX headers
+#   gpuvitals::detail::cudnn     where there is cuDNN 9
 
 set(GPUVITALS_CUDA_FOUND FALSE)
 # In a project that requires CMake 3.25, 3.25.1's module fails on a toolkit without the old
@@ -37,22 +37,23 @@ if(NOT GPUVITALS_CUPTI_INCLUDE_DIR OR NOT GPUVITALS_CUPTI_LIBRARY OR NOT GPUVITA
 endif()
 set(GPUVITALS_CUDA_FOUND TRUE)
 
-if(NOT TARGET gpuvitals::toolkit)
-  add_library(gpuvitals::toolkit INTERFACE IMPORTED)
-  target_include_directories(gpuvitals::toolkit INTERFACE
+if(NOT TARGET gpuvitals::detail::toolkit)
+  add_library(gpuvitals::detail::toolkit INTERFACE IMPORTED)
+  target_include_directories(gpuvitals::detail::toolkit INTERFACE
     ${GPUVITALS_CUPTI_INCLUDE_DIR} ${GPUVITALS_NVTX_INCLUDE_DIR})
-  target_link_libraries(gpuvitals::toolkit INTERFACE
+  target_link_libraries(gpuvitals::detail::toolkit INTERFACE
     CUDA::cudart ${GPUVITALS_CUPTI_LIBRARY} ${CMAKE_DL_LIBS})
   # With the CUDA language enabled, CMake leaves the toolkit out of a program's run path, though
   # the loader seldom knows of it.
   get_filename_component(_gpuvitals_cupti_folder "${GPUVITALS_CUPTI_LIBRARY}" DIRECTORY)
   foreach(_gpuvitals_folder "${CUDAToolkit_LIBRARY_DIR}" "${_gpuvitals_cupti_folder}")
-    target_link_options(gpuvitals::toolkit INTERFACE "$<HOST_LINK:LINKER:-rpath,${_gpuvitals_folder}>")
+    target_link_options(gpuvitals::detail::toolkit INTERFACE
+      "$<HOST_LINK:LINKER:-rpath,${_gpuvitals_folder}>")
   endforeach()
 endif()
 
-if(GPUVITALS_CUDNN_INCLUDE_DIR AND GPUVITALS_CUDNN_LIBRARY AND NOT TARGET gpuvitals::cudnn)
-  add_library(gpuvitals::cudnn INTERFACE IMPORTED)
-  target_include_directories(gpuvitals::cudnn INTERFACE ${GPUVITALS_CUDNN_INCLUDE_DIR})
-  target_link_libraries(gpuvitals::cudnn INTERFACE ${GPUVITALS_CUDNN_LIBRARY} CUDA::cudart)
+if(GPUVITALS_CUDNN_INCLUDE_DIR AND GPUVITALS_CUDNN_LIBRARY AND NOT TARGET gpuvitals::detail::cudnn)
+  add_library(gpuvitals::detail::cudnn INTERFACE IMPORTED)
+  target_include_directories(gpuvitals::detail::cudnn INTERFACE ${GPUVITALS_CUDNN_INCLUDE_DIR})
+  target_link_libraries(gpuvitals::detail::cudnn INTERFACE ${GPUVITALS_CUDNN_LIBRARY} CUDA::cudart)
 endif()

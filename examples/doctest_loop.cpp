@@ -1,8 +1,7 @@
 // links: gpuvitals::doctest
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include <gpuvitals/adapters/doctest.hpp>
-#include <gpuvitals/device/host_device.hpp>
-#include <gpuvitals/device/memory_pool.hpp>
+#include <gpuvitals/gpuvitals.hpp>
 
 #include "toy_job.hpp"
 

@@ -1,6 +1,6 @@
 // links: gpuvitals::benchmark
 #include <gpuvitals/adapters/benchmark.hpp>
-#include <gpuvitals/device/host_device.hpp>
+#include <gpuvitals/gpuvitals.hpp>
 
 #include "toy_job.hpp"
 
@@ -14,7 +14,7 @@ void training(benchmark::State& state) {
     auto step = run.step(batch_size);
     device.launch([] { train(load_batch()); });
   }
-  gv::report(state, run, gv::utilization >= 80_pct);
+  gv::judge(state, run, gv::utilization >= 80_pct);
 }
 BENCHMARK(training)->UseManualTime();
 

@@ -1,9 +1,7 @@
 // links: GTest::gtest_main
 #include <gtest/gtest.h>
 
-#include <gpuvitals/device/host_device.hpp>
-#include <gpuvitals/export.hpp>
-#include <gpuvitals/vitals.hpp>
+#include <gpuvitals/gpuvitals.hpp>
 
 #include "toy_job.hpp"
 

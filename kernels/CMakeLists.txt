@@ -46,10 +46,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(gpuvitals_workload PRIVATE GPUVITALS_WORKLOAD_AVX=1)
 endif()
 
-if(TARGET gpuvitals::cudnn AND CMAKE_CUDA_COMPILER_LOADED)
+if(TARGET gpuvitals::detail::cudnn AND CMAKE_CUDA_COMPILER_LOADED)
   target_sources(gpuvitals_workload PRIVATE
     cuda/backend.cpp cuda/convolution_plan.cpp cuda/cudnn.cpp cuda/launch.cu)
-  target_link_libraries(gpuvitals_workload PRIVATE gpuvitals::cuda gpuvitals::cudnn)
+  target_link_libraries(gpuvitals_workload PRIVATE gpuvitals::cuda gpuvitals::detail::cudnn)
   target_compile_definitions(gpuvitals_workload PRIVATE GPUVITALS_WORKLOAD_CUDA=1)
 else()
   if(TARGET gpuvitals::cuda AND PROJECT_IS_TOP_LEVEL)

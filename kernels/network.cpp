@@ -29,7 +29,7 @@ network_options checked(const network_options& o) {
   require_at_least("image width", o.width, 2 * grid);
   require_at_least("classes", o.classes, 1);
   require_at_least("filters", o.filters, 1);
-  require_at_least("soft placement", o.soft_placement, 0);
+  require_at_least("fallback pieces", o.fallback_pieces, 0);
   if (!std::isfinite(o.learning_rate) || o.learning_rate < 0) {
     throw error("the network's learning rate must be a finite number, 0 or more");
   }
@@ -68,7 +68,7 @@ class network::state {
         scratch_size_(
             workspace_for(second_, {pass::forward, pass::filter_gradient, pass::data_gradient})),
         workspace_(on, std::max(workspace_for(first_, {pass::forward, pass::filter_gradient}),
-                                o.soft_placement > 0 ? scratch_size_ : 0)),
+                                o.fallback_pieces > 0 ? scratch_size_ : 0)),
         landed_losses_(
             reinterpret_cast<float*>(on.staging(most_in_flight * sizeof(float)).data())) {
     set_weights(initial_weights());
@@ -76,7 +76,7 @@ class network::state {
 
   ticket step(const float* images, const std::int32_t* labels) {
     check_labels(labels);
-    const memory_pool::buffer scratch = options_.soft_placement == 0
+    const memory_pool::buffer scratch = options_.fallback_pieces == 0
                                             ? device.pool().allocate(scratch_size_)
                                             : device.pool().try_allocate(scratch_size_);
     if (queued_ - collected_ == most_in_flight) collect_oldest_loss();
@@ -136,7 +136,7 @@ class network::state {
   void train(const input_slot& batch, const memory_pool::buffer& scratch) {
     // Soft placement takes the second convolution's passes first, and the first's only if that is
     // not enough. Whatever it leaves to the device borrows the resident workspace.
-    const int pieces = scratch ? 0 : options_.soft_placement;
+    const int pieces = scratch ? 0 : options_.fallback_pieces;
     int second_pieces = std::min(pieces, 3 * fallback_pieces(second_.shape));
     int first_pieces = pieces - second_pieces;
     const auto first = [&](pass computes) {
@@ -250,9 +250,12 @@ network::ticket network::step(const float* images, const std::int32_t* labels) {
 void network::wait_for_inputs(ticket step) { state_->device.wait(step); }
 std::vector<float> network::take_losses() { return state_->take_losses(); }
 std::size_t network::scratch_size() const { return state_->scratch_size(); }
-int network::most_fallback_pieces() const { return state_->most_fallback_pieces(); }
-std::vector<float> network::weights() { return state_->read(&parameters::values); }
-void network::set_weights(std::span<const float> values) { state_->set_weights(values); }
-std::vector<float> network::gradients() { return state_->read(&parameters::gradient); }
+
+int network::inspector::most_fallback_pieces() const { return of.most_fallback_pieces(); }
+std::vector<float> network::inspector::weights() const { return of.read(&parameters::values); }
+void network::inspector::set_weights(std::span<const float> values) const {
+  of.set_weights(values);
+}
+std::vector<float> network::inspector::gradients() const { return of.read(&parameters::gradient); }
 
 }  // namespace gpuvitals::workload

@@ -62,7 +62,7 @@ network_options network_for(const data::dataset& source, const training_options&
           .width = shape.width,
           .classes = source.classes(),
           .filters = options.filters,
-          .soft_placement = options.soft_placement};
+          .fallback_pieces = options.fallback_pieces};
 }
 
 std::vector<float> train(probes& run, engine& on, const data::dataset& source,
@@ -79,7 +79,7 @@ std::vector<float> train(probes& run, engine& on, const data::dataset& source,
 
   // Declared before the network, which waits for the device: the batches must outlast that.
   std::deque<std::pair<network::ticket, data::batch>> queued;
-  side_uploader side{on, options.side};
+  side_uploader side{on, options.side_input};
   network net{on, network_for(source, options)};
 
   bool going = true;

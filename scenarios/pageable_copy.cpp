@@ -32,7 +32,7 @@ GPUVITALS_SCENARIO(gv::scenario<uploading_training>{
     .expect = upload_cost <= 1.2_x,
     .fault = [](training& job) { job.side_input.pinned = false; },
     .cause = gv::cause::pageable_copy,
-    .needs_cuda = true,
+    .needs_gpu = true,
 });
 
 }  // namespace catalogue

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <gpuvitals/scenario/neighbour.hpp>
 #include <vector>
 
 #include "training.hpp"

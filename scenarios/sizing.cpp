@@ -28,7 +28,7 @@ class step_timer {
   [[nodiscard]] double seconds(int filters, int pieces = 0) const {
     gv::recorder unseen;
     const gv::workload::network_options shape = gv::workload::network_for(
-        source_, {.filters = filters, .soft_placement = pieces, .loader = {.batch = batch_}});
+        source_, {.filters = filters, .fallback_pieces = pieces, .loader = {.batch = batch_}});
     gv::pool_policy policy;
     if (pieces > 0) policy = {.takes = gv::reserve::uncached, .limit = resident_size(shape)};
     const auto on = gv::workload::open_engine(unseen, context_.device(), 0, policy);

@@ -17,7 +17,7 @@ GPUVITALS_SCENARIO(gv::scenario<plain_training>{
         },
     .symptom = gv::input_wait <= 20_pct,
     .cause = gv::cause::small_batch,
-    .needs_cuda = true,
+    .needs_gpu = true,
 });
 
 }  // namespace catalogue

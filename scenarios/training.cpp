@@ -77,9 +77,9 @@ void training::train(gv::run_context& context, gv::workload::engine& on,
                                     {.epochs = epochs,
                                      .steps = steps,
                                      .filters = filters,
-                                     .soft_placement = soft_placement ? fallback_pieces : 0,
+                                     .fallback_pieces = soft_placement ? fallback_pieces : 0,
                                      .loader = loader,
-                                     .side = side_input,
+                                     .side_input = side_input,
                                      .after_step = after_step}));
 }
 

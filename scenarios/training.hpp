@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <gpuvitals/scenario/scenario.hpp>
-#include <gpuvitals/workload/training.hpp>
+#include <gpuvitals/gpuvitals.hpp>
+#include <gpuvitals/workload/workload.hpp>
 #include <memory>
 #include <string>
 

@@ -126,7 +126,7 @@ class diagnosis {
   /// Ranks and fits stay apart. The last fit goes to the first profile or result, if there is one,
   /// and datasets go to the run that comes of that.
   void join() {
-    const auto is_run = [](const result& run) { return !run.dataset; };
+    const auto is_run = [](const result& run) { return !run.internals.dataset; };
     std::size_t main =
         static_cast<std::size_t>(std::ranges::find_if(runs_, is_run) - runs_.begin());
     if (!text_names_.empty()) {

@@ -32,7 +32,8 @@ void compare_ranks(std::vector<result>& runs) {
 void complete(result& run, const result& other) {
   run.name += " + " + other.name;
   for (const measurement& theirs : other.metrics) {
-    if (other.dataset && theirs.name == "throughput") continue;  // the file's, not the job's
+    if (other.internals.dataset && theirs.name == "throughput")
+      continue;  // the file's, not the job's
     const auto ours = std::ranges::find(run.metrics, theirs.name, &measurement::name);
     // A log's epochs say more of a slowdown than a profile's few steps.
     const bool longer = theirs.name == "epoch_slowdown" && run.epochs.empty();
@@ -47,10 +48,13 @@ void complete(result& run, const result& other) {
     detail::add_finding(run.findings, theirs);
   }
   if (run.epochs.empty()) run.epochs = other.epochs;
-  if (run.processes.empty()) run.processes = other.processes;
-  if (!other.gpus.empty() && (run.gpus.empty() || other.gpus[0].memory_used)) run.gpus = other.gpus;
-  if (!run.dataset) run.dataset = other.dataset;
-  run.remarks.insert(run.remarks.end(), other.remarks.begin(), other.remarks.end());
+  if (run.internals.processes.empty()) run.internals.processes = other.internals.processes;
+  if (!other.internals.gpus.empty() &&
+      (run.internals.gpus.empty() || other.internals.gpus[0].memory_used))
+    run.internals.gpus = other.internals.gpus;
+  if (!run.internals.dataset) run.internals.dataset = other.internals.dataset;
+  run.internals.remarks.insert(run.internals.remarks.end(), other.internals.remarks.begin(),
+                               other.internals.remarks.end());
 }
 
 }  // namespace gpuvitals::cli

@@ -48,7 +48,7 @@ markup explanation(const site_map& site, const event& happened) {
   for (const appeared_cause& cause : happened.causes) {
     facts += fill("<dt>{}</dt><dd><b>{}</b> appeared ({}). {}</dd>",
                   {&cause == happened.causes.data() ? "Why" : "And", cause_text(cause.found->cause),
-                   detail::name_of(cause.found->how_sure), prose(cause.found->evidence)});
+                   detail::name_of(cause.found->certainty), prose(cause.found->evidence)});
   }
   if (matters && !happened.causes.empty()) {
     facts += fill("<dt>Fix</dt><dd>{}</dd>", {prose(happened.causes[0].found->fix)});
@@ -88,7 +88,7 @@ markup ending_row(const site_map& site, const last_run& run, bool with_machine) 
   std::string said = run.reason;
   if (!run.cause.empty()) detail::append_item(said, "found: " + cause_text(run.cause), "; ");
   const markup name = site.link_to_run(run.file, fill("{}", {run.name}), run.name);
-  const markup verdict = badge(mood_of(run.outcome), detail::name_of(run.outcome));
+  const markup verdict = badge(mood_of(run.status), detail::name_of(run.status));
   return fill(R"(<div class="row ending"><span>{} {}</span>)"
               R"(<span class="faint">{}</span><span>{}</span></div>)",
               {name, faint(with_machine ? run.machine : run.device), prose(said), verdict});
@@ -132,7 +132,7 @@ markup machine_sections(const site_map& site) {
   std::map<std::string, lists> machines;
   for (const last_run* run : site.report.latest) {
     // A plain benchmark that passed has nothing to show but its figures.
-    if (!run->device.empty() || run->outcome != status::passed)
+    if (!run->device.empty() || run->status != status::passed)
       machines[run->machine].endings.push_back(ending_row(site, *run, false));
   }
   for (const benchmark_history& each : site.report.past.benchmarks)

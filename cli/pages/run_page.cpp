@@ -15,7 +15,7 @@ using variants = std::vector<const benchmark_run*>;
 double highest(const variants& runs, detail::run_timeline::row detail::run_timeline::* row) {
   double top = 0;
   for (const benchmark_run* run : runs) {
-    for (const auto& value : run->timeline.*row) top = std::max(top, value.value_or(0));
+    for (const auto& value : run->internals.timeline.*row) top = std::max(top, value.value_or(0));
   }
   return top;
 }
@@ -60,7 +60,7 @@ markup explanation(const benchmark_run& run) {
                             {run.passed() ? "doubtful" : "bad", std::to_string(i + 1)});
     out += fill(
         "<p>{} <b>{}</b> ({}). {}</p>",
-        {pin, cause_text(found.cause), detail::name_of(found.how_sure), prose(found.evidence)});
+        {pin, cause_text(found.cause), detail::name_of(found.certainty), prose(found.evidence)});
     out += fill("<p>{} {}</p>", {faint("Fix:"), prose(found.fix)});
   }
   for (const std::string& each : run.disturbances) out += faint_paragraph("Disturbed: " + each);
@@ -70,7 +70,7 @@ markup explanation(const benchmark_run& run) {
 markup run_card(const benchmark_run& run, const variants& beside) {
   const std::string variant =
       run.name.substr(std::min(run.name.size(), scenario_of(run.name).size() + 1));
-  const markup verdict = badge(mood_of(run.outcome), detail::name_of(run.outcome));
+  const markup verdict = badge(mood_of(run.status), detail::name_of(run.status));
   const markup title =
       fill(R"(<div class="title"><h3>{}</h3>{}{}</div>)", {variant, faint(run.device), verdict});
   const markup chart = timeline_chart(run, highest(beside, &detail::run_timeline::memory),
@@ -87,7 +87,7 @@ markup scenario_section(const std::string& scenario, variants runs) {
   const std::string* previous = nullptr;
   for (const benchmark_run* run : runs) {
     const bool is_repeat =
-        previous != nullptr && *previous == run->name && mood_of(run->outcome) != mood::bad;
+        previous != nullptr && *previous == run->name && mood_of(run->status) != mood::bad;
     (is_repeat ? repeats : shown) += run_card(*run, runs);
     previous = &run->name;
   }
@@ -104,7 +104,7 @@ markup run_page(const result_file& file) {
   std::map<status, std::size_t> counts;
   for (const benchmark_run& run : file.runs) {
     scenarios[scenario_of(run.name)].push_back(&run);
-    ++counts[run.outcome];
+    ++counts[run.status];
   }
   std::string tally;
   for (const auto& [outcome, count] : counts)

@@ -128,12 +128,12 @@ class lanes {
 }  // namespace
 
 markup timeline_chart(const benchmark_run& run, double memory_top, double host_memory_top) {
-  lanes chart{run.timeline};
+  lanes chart{run.internals.timeline};
   if (chart.empty()) return {};
-  chart.add("Device busy", "busy", run.timeline.busy, 100, "%");
-  chart.add("Idle, waiting for input", "wait", run.timeline.input_wait, 100, "%");
-  chart.add("Device memory", "memory", run.timeline.memory, memory_top, "B");
-  chart.add("Host memory", "host", run.timeline.host_memory, host_memory_top, "B");
+  chart.add("Device busy", "busy", run.internals.timeline.busy, 100, "%");
+  chart.add("Idle, waiting for input", "wait", run.internals.timeline.input_wait, 100, "%");
+  chart.add("Device memory", "memory", run.internals.timeline.memory, memory_top, "B");
+  chart.add("Host memory", "host", run.internals.timeline.host_memory, host_memory_top, "B");
   chart.add_epochs();
   chart.add_pins(run.findings, run.passed() ? mood::doubtful : mood::bad);
   return chart.finish(run.name);

@@ -16,17 +16,17 @@ class diagnosis_text {
     text = judged ? detail::heading(run, style)
                   : style.paint(detail::ink::bold, detail::printable(run.name + device)) + '\n';
     if (!run.reason.empty()) add("Reason", run.reason);
-    if (run.dataset) text += detail::dataset_rows(*run.dataset);
+    if (run.internals.dataset) text += detail::dataset_rows(*run.internals.dataset);
     tell_gpus();
     tell_epochs();
     tell_metrics();
     tell_kernels();
-    for (const std::string& remark : run.remarks) add("Note", remark);
+    for (const std::string& remark : run.internals.remarks) add("Note", remark);
     const std::string why = detail::explanation(run, style);
     text += why;
     if (why.empty() && run.passed())
-      add("Found", run.next.empty() ? "nothing wrong." : "no cause in what this shows.");
-    if (!run.next.empty()) add("Next", run.next);
+      add("Found", run.internals.next.empty() ? "nothing wrong." : "no cause in what this shows.");
+    if (!run.internals.next.empty()) add("Next", run.internals.next);
   }
 
   std::string text;
@@ -37,8 +37,8 @@ class diagnosis_text {
   }
 
   void tell_gpus() {
-    const bool series = run_.timeline.bucket_seconds > 0;
-    for (const detail::gpu_summary& gpu : run_.gpus) {
+    const bool series = run_.internals.timeline.bucket_seconds > 0;
+    for (const detail::gpu_summary& gpu : run_.internals.gpus) {
       std::string facts = gpu.name;
       if (gpu.utilization)
         detail::append_item(facts, detail::percent_text(*gpu.utilization) + " busy");
@@ -55,14 +55,14 @@ class diagnosis_text {
     }
     std::string holders;
     int desktop = 0, listed = 0;
-    for (const detail::holder& process : run_.processes) {
+    for (const detail::holder& process : run_.internals.processes) {
       desktop += process.graphics ? 1 : 0;
       if (process.graphics || ++listed > 8) continue;
       detail::append_item(
           holders,
           "PID " + std::to_string(process.pid) + " (" + process.name + ")" +
               (process.memory ? " with " + detail::bytes_text(*process.memory) : "") +
-              (run_.gpus.size() > 1 && process.device >= 0
+              (run_.internals.gpus.size() > 1 && process.device >= 0
                    ? " on GPU " + std::to_string(process.device)
                    : ""),
           "; ");
@@ -72,10 +72,10 @@ class diagnosis_text {
       detail::append_item(holders, std::to_string(desktop) + " of the desktop", "; ");
     if (!holders.empty()) add("Processes", holders);
 
-    if (series && !run_.timeline.busy.empty() && run_.find("step_time") != nullptr &&
-        !run_.find("step_time")->value && run_.kernels.empty()) {
+    if (series && !run_.internals.timeline.busy.empty() && run_.find("step_time") != nullptr &&
+        !run_.find("step_time")->value && run_.internals.kernels.empty()) {
       std::vector<double> busy;
-      for (const auto& share : run_.timeline.busy) busy.push_back(share.value_or(0));
+      for (const auto& share : run_.internals.timeline.busy) busy.push_back(share.value_or(0));
       add("Busy over time", detail::sparkline(thinned(busy), 100));
     }
   }
@@ -138,10 +138,10 @@ class diagnosis_text {
   }
 
   void tell_kernels() {
-    if (run_.kernels.empty()) return;
+    if (run_.internals.kernels.empty()) return;
     text += "  " + style_.paint(detail::ink::bold, "Top kernels:") + '\n';
-    for (std::size_t i = 0; i < run_.kernels.size() && i < 5; ++i) {
-      const detail::kernel_total& kernel = run_.kernels[i];
+    for (std::size_t i = 0; i < run_.internals.kernels.size() && i < 5; ++i) {
+      const detail::kernel_total& kernel = run_.internals.kernels[i];
       std::string name = kernel.name.substr(kernel.name.starts_with("void ") ? 5 : 0);
       if (const std::size_t room = style_.width - 24; name.size() > room)
         name.replace(room - 3, name.size(), "...");

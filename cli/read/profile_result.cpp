@@ -81,10 +81,11 @@ result result_of_profile(source& input) {
   result judged = judge_file(read.run, "this profile");
   for (measurement& share : shares_of(read)) judged.metrics.push_back(std::move(share));
   if (read.rank) detail::set_value(judged.parameters, "rank", std::to_string(*read.rank));
-  if (judged.gpus.size() == 1) judged.gpus[0].utilization = judged.find("utilization")->value;
-  judged.kernels = std::move(read.kernels);
-  judged.remarks = std::move(read.remarks);
-  judged.next = next_for_profile(read.run, judged);
+  if (judged.internals.gpus.size() == 1)
+    judged.internals.gpus[0].utilization = judged.find("utilization")->value;
+  judged.internals.kernels = std::move(read.kernels);
+  judged.internals.remarks = std::move(read.remarks);
+  judged.internals.next = next_for_profile(read.run, judged);
   return judged;
 }
 

@@ -77,20 +77,21 @@ std::vector<result> text_recording::results() const {
                                                           : "this recording");
     if (traces.size() > 1) judged.name = "fit " + std::to_string(all.size() + 1);
     if (&run == &traces.back()) {
-      judged.remarks = reader_->remarks();
-      judged.next = next_for_text(run, judged);
+      judged.internals.remarks = reader_->remarks();
+      judged.internals.next = next_for_text(run, judged);
     }
     for (const detail::device_facts& device : run.devices) {
-      if (!device.memory_limit || sampled || judged.remarks.size() > 8) continue;
-      judged.remarks.push_back(
+      if (!device.memory_limit || sampled || judged.internals.remarks.size() > 8) continue;
+      judged.internals.remarks.push_back(
           "TensorFlow may take up to " + detail::bytes_text(*device.memory_limit) + " of GPU " +
           std::to_string(device.index) + ". That is a limit, not what it uses.");
     }
     if (run.past.steps > 0 && judged.epochs.empty()) {
-      judged.remarks.emplace_back("No epoch finishes here. The pace is that of the steps so far.");
+      judged.internals.remarks.emplace_back(
+          "No epoch finishes here. The pace is that of the steps so far.");
     }
     if (const std::string* count = run.find_note(note::memory_warnings)) {
-      judged.remarks.push_back(
+      judged.internals.remarks.push_back(
           "Allocations that TensorFlow could not make: " + *count +
           ". No error followed, so it went on, perhaps with slower algorithms.");
     }

@@ -18,12 +18,12 @@ constexpr std::size_t advised_runs = 5;
 
 std::size_t count_of(std::span<const placed_run> side, status outcome) {
   return static_cast<std::size_t>(
-      std::ranges::count(side, outcome, [](const placed_run& each) { return each.run.outcome; }));
+      std::ranges::count(side, outcome, [](const placed_run& each) { return each.run.status; }));
 }
 
 std::string first_reason(std::span<const placed_run> side, status outcome) {
   for (const placed_run& each : side) {
-    if (each.run.outcome == outcome) return failure_text(each.run);
+    if (each.run.status == outcome) return failure_text(each.run);
   }
   return {};
 }
@@ -42,7 +42,7 @@ std::optional<comparison> failure_of(const std::string& name, std::span<const pl
 std::map<std::string, runs> measured_by_setup(std::span<const placed_run> side, bool with_machine) {
   std::map<std::string, runs> groups;
   for (const placed_run& each : side) {
-    if (each.run.outcome == status::error || each.run.outcome == status::skipped) continue;
+    if (each.run.status == status::error || each.run.status == status::skipped) continue;
     std::string setup = with_machine ? each.machine : "";
     if (const std::string own = each.run.setup(); !own.empty()) detail::append_item(setup, own);
     groups[setup].push_back(&each);

@@ -123,7 +123,7 @@ benchmark_program::outcome benchmark_program::run(const words& names, const std:
   }
   require_room(scratch_);
   for (const std::string& name : names) {
-    made.file.runs.push_back({{.name = name, .outcome = status::error, .reason = trouble}});
+    made.file.runs.push_back({{.name = name, .status = status::error, .reason = trouble}});
   }
   return made;
 }

@@ -51,7 +51,7 @@ void trial::add_pair(std::vector<placed_run> baseline, std::vector<placed_run> c
   for (placed_run& each : baseline) baseline_.push_back(std::move(each));
   for (placed_run& each : candidate) candidate_.push_back(std::move(each));
 
-  const auto is_error = [](const placed_run& each) { return each.run.outcome == status::error; };
+  const auto is_error = [](const placed_run& each) { return each.run.status == status::error; };
   wants_more_ = false;
   if (std::ranges::any_of(candidate_, is_error)) return;
   for (const comparison& overall : compare_since(0, screening_alpha)) {

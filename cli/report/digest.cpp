@@ -57,7 +57,7 @@ void digest::review_last_nights() {
     if (same_night(file, *known.last)) {
       latest.push_back(&run);
       if (run.broke()) broken.push_back(&run);
-    } else if (run.outcome == status::passed && same_night(file, *known.previous)) {
+    } else if (run.status == status::passed && same_night(file, *known.previous)) {
       known.missing.push_back(run.name);
     }
   }
@@ -102,7 +102,7 @@ void digest::write_headline() {
     if (!broken.empty())
       detail::append_item(headline, counted(broken.size(), "run") + " failed", ", and ");
   } else if (std::ranges::all_of(
-                 latest, [](const last_run* run) { return run->outcome == status::skipped; })) {
+                 latest, [](const last_run* run) { return run->status == status::skipped; })) {
     overall = mood::doubtful;
     headline = "The last run measured nothing";
   } else if (count(standing::unconfirmed) > 0) {

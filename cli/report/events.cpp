@@ -43,7 +43,7 @@ void add_causes(event& happened, const change& found) {
       const auto has_it = [&](const circumstances* c) {
         const auto same = std::ranges::find(c->findings, candidate.cause, &finding::cause);
         return same != c->findings.end() &&
-               same->how_sure >= std::min(candidate.how_sure, certainty::likely);
+               same->certainty >= std::min(candidate.certainty, certainty::likely);
       };
       if (!mostly(after, has_it) || mostly(before, has_it) || !seen.insert(candidate.cause).second)
         continue;

@@ -29,7 +29,7 @@ class history_builder {
     for (benchmark_run& run : file.runs) {
       run.name = wanted_.current_name(run.name);
       note_ending(run);
-      if (run.outcome == status::error || run.outcome == status::skipped) continue;
+      if (run.status == status::error || run.status == status::skipped) continue;
       if (!wanted_.ignores(run.name))
         measured[{file.machine, run.name, run.setup()}].push_back(&run);
     }
@@ -79,7 +79,7 @@ class history_builder {
             run.name,
             run.device_kind(),
             this_file(),
-            run.outcome,
+            run.status,
             run.passed() ? "" : failure_text(run),
             run.findings.empty() ? "" : run.findings[0].cause};
   }
@@ -104,7 +104,7 @@ class history_builder {
         if (std::ranges::count(around.findings, found.cause, &finding::cause) == 0)
           around.findings.push_back(found);
       }
-      if (!run->gpus.empty()) around.clock = run->gpus[0].sm_clock;
+      if (!run->internals.gpus.empty()) around.clock = run->internals.gpus[0].sm_clock;
       if (!run->disturbances.empty()) around.disturbances = run->disturbances;
     }
     for (auto& [series, found] : values) {

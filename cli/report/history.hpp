@@ -59,11 +59,13 @@ struct last_run {
   std::string name{};
   std::string device{};
   std::size_t file = 0;
-  status outcome = status::passed;
+  gpuvitals::status status = gpuvitals::status::passed;
   std::string reason{};
   std::string cause{};
 
-  [[nodiscard]] bool broke() const { return outcome == status::failed || outcome == status::error; }
+  [[nodiscard]] bool broke() const {
+    return status == gpuvitals::status::failed || status == gpuvitals::status::error;
+  }
 };
 
 struct history {

@@ -33,7 +33,7 @@ std::string remark_on(const change& c, const event& happened) {
 named_values explanation_of(const digest& report, const event& happened) {
   named_values lines{{"Where", happened.machine() + ", " + report.when(happened)}};
   for (const appeared_cause& cause : happened.causes) {
-    lines.emplace_back("Why (" + std::string(detail::name_of(cause.found->how_sure)) + ")",
+    lines.emplace_back("Why (" + std::string(detail::name_of(cause.found->certainty)) + ")",
                        cause_text(cause.found->cause) + " appeared in " + cause.benchmarks + ". " +
                            cause.found->evidence);
     if (happened.state() <= standing::open) lines.emplace_back("Fix", cause.found->fix);
@@ -117,7 +117,7 @@ void write_event(detail::json_writer& out, const digest& report, const event& ha
   out.member("also_changed", unless_empty(happened.also_changed));
   out.key("findings").objects(happened.causes, [&](const appeared_cause& cause) {
     out.member("cause", cause.found->cause);
-    out.member("certainty", detail::name_of(cause.found->how_sure));
+    out.member("certainty", detail::name_of(cause.found->certainty));
     out.member("evidence", cause.found->evidence);
     out.member("fix", cause.found->fix);
   });
@@ -178,7 +178,7 @@ std::string report_as_json(const digest& report, const std::string& front_page) 
     out.key("failed").objects(report.broken, [&](const last_run* run) {
       out.member("name", run->name);
       out.member("machine", run->machine);
-      out.member("status", detail::name_of(run->outcome));
+      out.member("status", detail::name_of(run->status));
       out.member("reason", run->reason);
     });
     out.member("headline", report.headline);

@@ -78,7 +78,7 @@ void read_adapter_verdict(json_value entry, const std::string& aggregate, benchm
   std::string_view rest = label;
   if (!rest.empty()) run.device = detail::take_until(rest, ';');
   if (*broken > 0 && (aggregate.empty() || aggregate == "mean") && run.passed()) {
-    run.outcome = status::failed;
+    run.status = status::failed;
     run.reason = rest.empty() ? "a repetition broke a limit" : detail::trimmed(rest);
   }
 }
@@ -139,13 +139,13 @@ result_file read_google_benchmark(json_value root) {
     }
     benchmark_run& run = file.runs[place->second];
     if (entry["error_occurred"].is_true()) {
-      run.outcome = status::error;
+      run.status = status::error;
       run.reason = entry["error_message"].text();
     } else if (!entry["skipped"].is_true()) {
       gather(entry, aggregate, columns[place->second]);
       read_adapter_verdict(entry, aggregate, run);
     } else if (run.passed()) {
-      run.outcome = status::skipped;
+      run.status = status::skipped;
       run.reason = entry["skip_message"].text();
     }
   }

@@ -71,10 +71,10 @@ void read_verdict(json_value stored, benchmark_run& run) {
   }
   for (const json_value& item : stored["findings"].items()) {
     const std::string word = item["certainty"].text();
-    const certainty how_sure = word == "certain"  ? certainty::certain
-                               : word == "likely" ? certainty::likely
-                                                  : certainty::possible;
-    run.findings.push_back({item["cause"].text(), how_sure, item["evidence"].text(),
+    const certainty level = word == "certain"  ? certainty::certain
+                            : word == "likely" ? certainty::likely
+                                               : certainty::possible;
+    run.findings.push_back({item["cause"].text(), level, item["evidence"].text(),
                             item["fix"].text(), item["at"].number(), item["time_lost"].number()});
   }
 }
@@ -97,7 +97,7 @@ benchmark_run read_run(json_value stored, in_full whole) {
   benchmark_run run;
   run.name = stored["name"].text();
   if (run.name.empty()) throw error("a run has no name");
-  run.outcome = status_of(stored["status"].text());
+  run.status = status_of(stored["status"].text());
   run.reason = stored["reason"].text();
   run.device = stored["device"].text();
   run.device_name = stored["device_name"].text();
@@ -106,13 +106,14 @@ benchmark_run read_run(json_value stored, in_full whole) {
   read_metrics(stored["metrics"], run, whole);
   read_verdict(stored, run);
   run.disturbances = lines(stored["disturbances"]);
-  for (const json_value& item : stored["gpus"].items()) run.gpus.push_back(read_gpu(item));
+  for (const json_value& item : stored["gpus"].items())
+    run.internals.gpus.push_back(read_gpu(item));
   if (whole == in_full::yes) {
     run.epochs = numbers(stored["epochs"]);
-    run.timeline = read_timeline(stored["timeline"]);
+    run.internals.timeline = read_timeline(stored["timeline"]);
     for (const json_value& item : stored["processes"].items()) {
-      run.processes.push_back({whole_number(item["gpu"]), whole_number(item["pid"]),
-                               item["name"].text(), item["memory"].number()});
+      run.internals.processes.push_back({whole_number(item["gpu"]), whole_number(item["pid"]),
+                                         item["name"].text(), item["memory"].number()});
     }
   }
   return run;

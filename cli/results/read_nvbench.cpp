@@ -77,7 +77,7 @@ result_file read_nvbench(json_value root) {
       if (state["is_skipped"].is_true()) {
         // nvbench records an exception as a skip.
         run.reason = state["skip_reason"].text();
-        run.outcome = run.reason.starts_with("Unexpected error") ? status::error : status::skipped;
+        run.status = run.reason.starts_with("Unexpected error") ? status::error : status::skipped;
       }
       file.runs.push_back(std::move(run));
     }

@@ -57,8 +57,7 @@ std::string benchmark_run::setup() const {
 }
 
 reading reading_of(const measurement& measured) {
-  return {measured.name,   measured.unit,    measured.direction,
-          *measured.value, measured.samples, true};
+  return {measured.name, measured.unit, measured.better, *measured.value, measured.samples, true};
 }
 
 result_file file_of(std::vector<result> results) {

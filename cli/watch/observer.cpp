@@ -178,7 +178,7 @@ std::vector<result> observer::results() {
     }
     add_framework_fixes(run, *fit.find_note(note::framework));
     reword_reasons(run);
-    run.gpus = all_cards;
+    run.internals.gpus = all_cards;
     if (fit.find_note(mpi_process) != nullptr) run.parameters.emplace_back("mpi", "yes");
     runs.push_back(std::move(run));
   }

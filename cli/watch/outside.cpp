@@ -88,7 +88,7 @@ void explain_idle_card(const course& went, result& run) {
   const std::string who = "PID " + std::to_string(trainer);
   if (workers >= 80 && own < 60) {
     finding found{
-        .how_sure = went.steps > 0 ? certainty::likely : certainty::possible,
+        .certainty = went.steps > 0 ? certainty::likely : certainty::possible,
         .evidence = idle + ". The training process was at work for " + percent_text(own) +
                     " of that, and a worker for " + percent_text(workers) + "." +
                     crowding_text(went, run),
@@ -101,14 +101,14 @@ void explain_idle_card(const course& went, result& run) {
     add(run, cause::starved_input, std::move(found));
   } else if (*busy < 1 && own < 2 && workers < 2 && !went.run.after_exit && held >= least_context) {
     add(run, cause::memory_held,
-        {.how_sure = certainty::likely,
+        {.certainty = certainty::likely,
          .evidence =
              idle + ", and " + who + " holds " + bytes_text(*held) + " of it while it sleeps.",
          .fix = "a pool keeps its memory for as long as its process lives, even idle or suspended. "
                 "If its work is done, end the process."});
   } else if (!has_finding(run, cause::epoch_slowdown)) {
     add(run, cause::idle_gpu,
-        {.how_sure = went.steps > 0 && *busy < 25 ? certainty::likely : certainty::possible,
+        {.certainty = went.steps > 0 && *busy < 25 ? certainty::likely : certainty::possible,
          .evidence = idle + (went.steps > 0 ? "" : ", start-up included") + ", and " + who +
                      " was at work for " + percent_text(own) + " of that." +
                      crowding_text(went, run),
@@ -126,7 +126,7 @@ void find_job_on_host(const course& went, result& run) {
   const bool trains = went.steps > 0 || !went.run.find_note(detail::note::framework)->empty();
   if (!trains || active < 50) return;
   add(run, cause::host_fallback,
-      {.how_sure = went.steps > 0 ? certainty::likely : certainty::possible,
+      {.certainty = went.steps > 0 ? certainty::likely : certainty::possible,
        .evidence = "The job never opened a GPU, though this machine has one, and was at work on "
                    "the CPU for " +
                    percent_text(active) + " of the run.",
@@ -148,7 +148,7 @@ void find_claimed_card(const course& went, result& run) {
   }
   if (claimed.empty()) return;
   add(run, cause::preallocation,
-      {.how_sure = works_elsewhere ? certainty::likely : certainty::possible,
+      {.certainty = works_elsewhere ? certainty::likely : certainty::possible,
        .evidence = claimed,
        .fix = "let the pool grow on demand, and hide the cards that the job does not use "
               "(CUDA_VISIBLE_DEVICES)."});
@@ -204,13 +204,13 @@ void name_survivors(const std::vector<survivor>& survivors, result& run) {
     const auto same = [&](const detail::holder& known) {
       return known.pid == one.pid && known.orphan;
     };
-    if (std::any_of(run.processes.begin(), run.processes.end(), same)) continue;
-    run.processes.push_back(
+    if (std::any_of(run.internals.processes.begin(), run.internals.processes.end(), same)) continue;
+    run.internals.processes.push_back(
         {.device = -1, .pid = one.pid, .name = one.name, .of_job = true, .orphan = true});
     largest = std::max(largest, one.host_memory);
     if (++count > most_named) continue;
     detail::append_item(who,
-                        detail::process_text(run.processes.back()) +
+                        detail::process_text(run.internals.processes.back()) +
                             (one.stopped ? ", suspended," : "") + " with " +
                             bytes_text(one.host_memory) + " of host memory",
                         "; ");
@@ -224,7 +224,7 @@ void name_survivors(const std::vector<survivor>& survivors, result& run) {
   // A small process that is known to hold no GPU may well be a helper that is meant to stay.
   const bool harmless = value_of(run, memory_after_exit.name) == 0.0 && largest < 64 * detail::mebi;
   add(run, cause::memory_held,
-      {.how_sure = harmless ? certainty::possible : certainty::likely,
+      {.certainty = harmless ? certainty::possible : certainty::likely,
        .evidence = "The job has ended, and left behind " + who + ".",
        .fix = "end workers before their parent exits. If these have no more work, `kill" + pids +
               "` frees what they hold."});

@@ -14,7 +14,7 @@ namespace gpuvitals {
 
 /// Waits for the device, and writes a trace that Perfetto opens.
 inline void save_chrome_trace(recorder& run, const std::string& path) {
-  const detail::trace recorded = run.internals().snapshot();
+  const detail::trace recorded = detail::internals_of(run).snapshot();
   detail::write_atomically(path, detail::chrome_trace_writer{recorded}.write());
 }
 

@@ -15,12 +15,12 @@ inline constexpr metric<bytes> leaked_memory{"leaked_memory"};
 class memory_mark {
  public:
   /// Waits for the device.
-  explicit memory_mark(recorder& run) : run_(run), before_(run.internals().snapshot()) {}
+  explicit memory_mark(recorder& run) : run_(run), before_(detail::internals_of(run).snapshot()) {}
 
   /// Waits for the device. Fails if more than `tolerance` is still in use, or that is unmeasured.
   [[nodiscard]] result judge(bytes tolerance = {}) const {
     using detail::gauge;
-    const detail::trace now = run_.internals().snapshot();
+    const detail::trace now = detail::internals_of(run_).snapshot();
     const std::optional<double> pooled = rise(now, gauge::pool_used);
     // What an allocator keeps in reserve is no leak, but what went around it is.
     std::optional<double> outside = rise(now, gauge::job_memory);
@@ -28,7 +28,7 @@ class memory_mark {
     const double leaked = std::max(pooled.value_or(0), 0.0) + std::max(outside.value_or(0), 0.0);
 
     const result whole = detail::judge_trace(now, {});
-    result verdict{.outcome = whole.outcome,
+    result verdict{.status = whole.status,
                    .reason = whole.reason,
                    .device = whole.device,
                    .device_name = whole.device_name};

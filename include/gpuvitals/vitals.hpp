@@ -15,7 +15,8 @@ namespace gpuvitals {
 /// Each of `wanted` is a check, or a set such as `stays_fed()`. The result prints itself.
 template <class... Limits>
 [[nodiscard]] result judge(recorder& run, const Limits&... wanted) {
-  return detail::judge_trace(run.internals().snapshot(), limits{wanted...}.checks());
+  return detail::judge_trace(detail::internals_of(run).snapshot(),
+                             detail::internals_of(limits{wanted...}));
 }
 
 }  // namespace gpuvitals

@@ -47,7 +47,7 @@ class cuda_backend final : public backend {
  public:
   cuda_backend(recorder& run, int index, const pool_policy& policy)
       : backend(run), recorder_(run), device_(run, index), pool_(device_, run, policy) {
-    run.internals().set_version("cudnn", cudnn::version());
+    gpuvitals::detail::internals_of(run).set_version("cudnn", cudnn::version());
   }
 
   // Copies may still be using the staging memory, and cudaFreeHost is not promised to wait.
@@ -120,8 +120,9 @@ class cuda_backend final : public backend {
     if (!cudnn_) cudnn_ = cudnn::make_handle(device_.stream());
     const auto& plan = plans_.try_emplace(key, cudnn_.get(), computes, shape).first->second;
     if (!plan.setback().empty()) {
-      recorder_.internals().set_version("cudnn", cudnn::version() + ", with a second-choice " +
-                                                     "algorithm because " + plan.setback());
+      gpuvitals::detail::internals_of(recorder_).set_version(
+          "cudnn",
+          cudnn::version() + ", with a second-choice " + "algorithm because " + plan.setback());
     }
     return plan;
   }

@@ -163,18 +163,17 @@ void examine_convolution(examination& exam, const std::string& name, pass comput
 }
 
 /// The losses of steps that are all queued before the first wait, each with a batch of its own.
-std::vector<float> train(device_kind kind, int soft_placement) {
+std::vector<float> train(device_kind kind, int pieces) {
   constexpr std::size_t steps = 8;
   constexpr std::size_t batch = 4;
   constexpr std::size_t batch_values = batch * 3 * 12 * 12;
   recorder run;
   const auto opened = open_engine(run, kind == device_kind::host ? "host" : "cuda", 0,
                                   {.takes = reserve::fixed, .limit = bytes{128U << 20U}});
-  network net{
-      *opened,
-      {.batch = batch, .height = 12, .width = 12, .filters = 8, .soft_placement = soft_placement}};
+  network net{*opened,
+              {.batch = batch, .height = 12, .width = 12, .filters = 8, .fallback_pieces = pieces}};
   std::vector<memory_pool::buffer> all_the_room;
-  for (std::size_t size = 1U << 27U; soft_placement > 0 && size > 0; size /= 2) {
+  for (std::size_t size = 1U << 27U; pieces > 0 && size > 0; size /= 2) {
     if (auto taken = opened->pool().try_allocate(size)) all_the_room.push_back(std::move(taken));
   }
 
@@ -188,11 +187,11 @@ std::vector<float> train(device_kind kind, int soft_placement) {
   return net.take_losses();
 }
 
-void examine_training(examination& exam, const std::string& name, int soft_placement) {
+void examine_training(examination& exam, const std::string& name, int pieces) {
   exam.run(name, [&](result& out) {
     constexpr int every_piece = 1000;
     const double found =
-        relative_error(train(exam.kind(), soft_placement), train(device_kind::host, every_piece));
+        relative_error(train(exam.kind(), pieces), train(device_kind::host, every_piece));
     report(out, error_metric, found, "plain loops", convolution_tolerance(exam.kind()));
   });
 }

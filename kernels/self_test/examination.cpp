@@ -24,7 +24,7 @@ examination::examination(std::string_view device) {
   const bool on_cuda = names_cuda(device);
   // With events, so that CUPTI stays off until what it costs has been measured.
   const subject first{on_cuda ? device_kind::gpu : device_kind::host, on_cuda};
-  const gpuvitals::detail::trace seen = first.run.internals().snapshot();
+  const gpuvitals::detail::trace seen = gpuvitals::detail::internals_of(first.run).snapshot();
   blank_.device = noted(seen, gpuvitals::detail::note::device);
   blank_.device_name = noted(seen, gpuvitals::detail::note::device_name);
   blank_.software = seen.software;
@@ -39,10 +39,10 @@ void examination::run(const std::string& name, const std::function<void(result&)
   try {
     check(found);
   } catch (const skipped& reason) {
-    found.outcome = status::skipped;
+    found.status = status::skipped;
     found.reason = reason.what();
   } catch (const std::exception& problem) {
-    found.outcome = status::error;
+    found.status = status::error;
     found.reason = problem.what();
   }
 }
@@ -58,7 +58,7 @@ void examination::run_timed(const std::string& name, const std::function<void(re
 
 void require(result& of, const check& limit) {
   of.checks.push_back(gpuvitals::detail::try_check(limit, of));
-  if (!of.checks.back().passed) of.outcome = status::failed;
+  if (!of.checks.back().passed) of.status = status::failed;
 }
 
 std::string noted(const gpuvitals::detail::trace& seen, std::string_view key) {

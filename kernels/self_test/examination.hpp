@@ -45,7 +45,7 @@ class examination {
 template <class Value>
 void report(result& to, const metric<Value>& what, double value, const std::string& source) {
   to.metrics.push_back(
-      {std::string(what.name), value, std::string(what.unit), what.direction, source});
+      {std::string(what.name), value, std::string(what.unit), what.better, source});
 }
 
 /// Fails the result unless a reported figure keeps the limit.

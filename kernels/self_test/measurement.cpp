@@ -17,7 +17,7 @@ using namespace gpuvitals::detail;
 
 /// All that was recorded. Throws if the recording went wrong.
 trace recording_of(const subject& under_test, result& out) {
-  trace seen = under_test.run.internals().snapshot();
+  trace seen = gpuvitals::detail::internals_of(under_test.run).snapshot();
   if (const std::string why = noted(seen, note::misuse); !why.empty()) throw error(why);
   out.disturbances = seen.disturbances;
   return seen;

@@ -18,14 +18,14 @@ void holds(benchmark::State& state) {
   }
   run.record(gv::metric<>{"answer"}, 42);
   // The first trial has one iteration, too few for a slowdown: that must not fail the program.
-  gv::report(state, run, gv::peak_memory <= 4_MiB, gv::epoch_slowdown >= 0_x);
+  gv::judge(state, run, gv::peak_memory <= 4_MiB, gv::epoch_slowdown >= 0_x);
 }
 BENCHMARK(holds)->Arg(2)->Arg(8)->UseManualTime()->MinTime(0.2);
 
 void no_steps(benchmark::State& state) {
   gv::recorder run;
   for ([[maybe_unused]] auto _ : state) benchmark::ClobberMemory();
-  gv::report(state, run);
+  gv::judge(state, run);
 }
 BENCHMARK(no_steps);
 

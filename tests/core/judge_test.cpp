@@ -19,14 +19,14 @@ using testing::written_trace;
 namespace {
 
 result judged(const written_trace& written, const limits& wanted = {}) {
-  return detail::judge_trace(written.run, wanted.checks());
+  return detail::judge_trace(written.run, detail::internals_of(wanted));
 }
 
 /// The causes that are more than a guess, in order.
 std::string causes_of(const result& run) {
   std::string names;
   for (const finding& found : run.findings) {
-    if (found.how_sure != certainty::possible) detail::append_item(names, found.cause, " ");
+    if (found.certainty != certainty::possible) detail::append_item(names, found.cause, " ");
   }
   return names;
 }
@@ -64,7 +64,7 @@ TEST_CASE("idle time alone is not starvation, and a failure without a cause says
   written_trace loop;
   loop.steps(100, {.host = 9, .kernel = 1});
   const result run = judged(loop, utilization >= 80_pct);
-  CHECK(run.outcome == status::failed);
+  CHECK(run.status == status::failed);
   CHECK(causes_of(run).empty());
   CHECK(has(to_string(run), "nothing that was recorded shows a cause"));
 }
@@ -164,9 +164,8 @@ TEST_CASE("a full card is preallocation only if it goes unused") {
 }
 
 TEST_CASE("what was not measured has no value, and fails any check") {
-  const result run =
-      detail::judge_trace({}, limits{utilization >= 0_pct, peak_memory <= 1_GiB}.checks());
-  CHECK(run.outcome == status::failed);
+  const result run = detail::judge_trace({}, {utilization >= 0_pct, peak_memory <= 1_GiB});
+  CHECK(run.status == status::failed);
   for (const measurement& m : run.metrics) {
     CAPTURE(m.name);
     CHECK_FALSE(m.value.has_value());
@@ -182,7 +181,7 @@ TEST_CASE("an impossible limit is an error") {
                                limits{step_time >= seconds{-1}}, limits{step_time <= seconds{NAN}},
                                limits{step_time >= 2_s, step_time <= 1_s}}) {
     const result run = judged(loop, wanted);
-    CHECK(run.outcome == status::error);
+    CHECK(run.status == status::error);
     CHECK(has(run.reason, "impossible limit"));
   }
 }

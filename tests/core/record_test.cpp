@@ -22,7 +22,7 @@ TEST_CASE("no step is lost from many threads, through full rings and folding") {
     });
   }
   for (std::thread& thread : threads) thread.join();
-  const detail::trace recorded = run.internals().snapshot();
+  const detail::trace recorded = detail::internals_of(run).snapshot();
   const detail::course went{recorded};
   CHECK(recorded.past.steps > 0);
   CHECK(went.steps == 180'000);
@@ -33,7 +33,7 @@ TEST_CASE("unbalanced scopes are an error") {
   recorder run;
   const auto said = [&] {
     const result verdict = judge(run, step_time <= 10_s);
-    return verdict.outcome == status::error ? verdict.reason : "no error";
+    return verdict.status == status::error ? verdict.reason : "no error";
   };
   run.step().end();
   REQUIRE(said() == "no error");
@@ -76,7 +76,7 @@ TEST_CASE("a metric of the user's is the median of its readings") {
   run.record(latency, seconds{NAN});
   CHECK_FALSE(judge(run, latency <= 10_s).passed());
   run.record(utilization, 100_pct);
-  CHECK(judge(run).outcome == status::error);
+  CHECK(judge(run).status == status::error);
 }
 
 TEST_CASE("the host device runs tasks in order, and a failure is sticky") {
@@ -89,7 +89,7 @@ TEST_CASE("the host device runs tasks in order, and a failure is sticky") {
   device.launch([&] { order += 'c'; });
   CHECK_THROWS_WITH(device.synchronize(), "bad kernel");
   CHECK(order == "ab");
-  CHECK(judge(run).outcome == status::error);
+  CHECK(judge(run).status == status::error);
 }
 
 TEST_CASE("a forked process keeps the host device's memory until it is killed") {

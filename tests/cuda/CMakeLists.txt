@@ -52,7 +52,7 @@ if(CMAKE_CUDA_COMPILER_LOADED)
                         EXERCISE=$<TARGET_FILE:exercise>)
 endif()
 
-if(TARGET gpuvitals::cudnn AND CMAKE_CUDA_COMPILER_LOADED)
+if(TARGET gpuvitals::detail::cudnn AND CMAKE_CUDA_COMPILER_LOADED)
   gpuvitals_python_test(stand-in/failing-workload test_failing_workload.py
                         WORKLOAD_TESTS=$<TARGET_FILE:tests-workload-cuda>)
   if(TARGET gpuvitals-scenarios)

@@ -77,7 +77,7 @@ int record_loop(gv::cuda::timing source) {
   // Long enough for the recorder's thread to ask after the work, where a test is about that.
   if (std::getenv("EXERCISE_LINGERS") != nullptr) ::usleep(250'000);
 
-  const gv::detail::trace recorded = run.internals().snapshot();
+  const gv::detail::trace recorded = gv::detail::internals_of(run).snapshot();
   // A context alone breaks this limit, so it must never pass.
   gv::result verdict = gv::detail::judge_trace(recorded, {gv::peak_memory <= 400_MiB});
   int kernels = 0;

@@ -202,15 +202,15 @@ TEST_CASE("heat is a disturbance and a finding; a power cap at full clock is nei
   const result capped = judged("power-cap");
   CHECK(capped.disturbances.empty());
   CHECK(capped.findings.empty());
-  CHECK(capped.gpus[0].throttle_reasons == std::vector<std::string>{"power_cap"});
-  CHECK(capped.gpus[0].power == 70);
+  CHECK(capped.internals.gpus[0].throttle_reasons == std::vector<std::string>{"power_cap"});
+  CHECK(capped.internals.gpus[0].power == 70);
 
   const result hot = judged("hot");
   CHECK(hot.disturbances == std::vector<std::string>{"card 0 was throttled: software thermal"});
   REQUIRE(hot.findings.size() == 1);
   CHECK(hot.findings[0].cause == "throttled");
   CHECK(hot.findings[0].evidence.find("from 1500 to 600 MHz") != std::string::npos);
-  CHECK(hot.gpus[0].temperature == 91);
+  CHECK(hot.internals.gpus[0].temperature == 91);
   CHECK_FALSE(blames_job(hot.findings[0]));
 }
 
@@ -222,7 +222,7 @@ TEST_CASE("a hardware slowdown counts if it lasts, or if its cause is given") {
     for (int i = 0; i < looks; ++i) watch.look({job.pid});
     const result judged = judge_trace(watch.run, {});
     CHECK(judged.findings.empty() == judged.disturbances.empty());
-    CHECK(judged.gpus[0].throttle_reasons.empty() == judged.disturbances.empty());
+    CHECK(judged.internals.gpus[0].throttle_reasons.empty() == judged.disturbances.empty());
     return !judged.disturbances.empty();
   };
   CHECK_FALSE(throttled("changing-clocks", 6));
@@ -315,15 +315,15 @@ TEST_CASE("a plain recorder samples the cards, but not for a run on the host dev
   recorder run;
   stand_in::claim own{1};
   own.take(stand_in::context_size);
-  const result on_card = judge_trace(run.internals().snapshot(), {});
+  const result on_card = judge_trace(detail::internals_of(run).snapshot(), {});
   CHECK(on_card.device == "stand-in");
   CHECK(on_card.find("peak_memory")->value == 500 * mebi);
   CHECK(on_card.find("peak_memory")->source == "nvml");
 
   const host::device device{run};
-  const result on_host = judge_trace(run.internals().snapshot(), {});
+  const result on_host = judge_trace(detail::internals_of(run).snapshot(), {});
   CHECK(on_host.device == "host");
   CHECK(on_host.find("peak_memory")->value == 0);
   CHECK(on_host.software.empty());
-  for (const gpu_summary& gpu : on_host.gpus) CHECK_FALSE(gpu.power.has_value());
+  for (const gpu_summary& gpu : on_host.internals.gpus) CHECK_FALSE(gpu.power.has_value());
 }

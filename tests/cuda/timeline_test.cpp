@@ -37,7 +37,7 @@ struct on_device {
 };
 
 std::vector<span> device_work(gv::recorder& run) {
-  const gv::detail::trace recorded = run.internals().snapshot();
+  const gv::detail::trace recorded = gv::detail::internals_of(run).snapshot();
   const std::string* problem = recorded.find_note(gv::detail::note::misuse);
   CHECK((problem == nullptr ? "" : *problem) == "");
   std::vector<span> spans = recorded.spans;
@@ -93,8 +93,8 @@ TEST_CASE("measuring creates no context on a card that the job does not use") {
       second.fill(second.device.stream());
     }).join();
     const gv::result judged = gv::judge(run);
-    CHECK(judged.gpus.at(0).memory_used == 0);
-    CHECK(judged.gpus.at(1).memory_used >= (500_MiB).value);
+    CHECK(judged.internals.gpus.at(0).memory_used == 0);
+    CHECK(judged.internals.gpus.at(1).memory_used >= (500_MiB).value);
   }
 }
 
@@ -125,7 +125,7 @@ TEST_CASE("with CUPTI, device time needs no probe and no wait") {
 
   const std::vector<span> work = device_work(run);
   REQUIRE(work.size() == 2);
-  const auto names = run.internals().snapshot().names;
+  const auto names = gv::detail::internals_of(run).snapshot().names;
   CHECK(names[work[0].name] == "Memcpy HtoD (Pinned -> Device)");
   CHECK(names[work[1].name] == "Memcpy HtoD (Pageable -> Device)");
   CHECK(work[0].amount == size);
@@ -247,7 +247,7 @@ TEST_CASE("a run of which CUPTI dropped records is not judged") {
   gv::recorder run;
   const on_device gpu{run};
   gpu.fill(gpu.device.stream());
-  CHECK(gv::judge(run).outcome == gv::status::error);
+  CHECK(gv::judge(run).status == gv::status::error);
 }
 
 TEST_CASE("CUPTI's times are on our clock, wherever its own has been set to") {
@@ -262,7 +262,7 @@ TEST_CASE("CUPTI's times are on our clock, wherever its own has been set to") {
     REQUIRE_FALSE(work.empty());
     CHECK(work.back().submitted >= before);
     CHECK(work.back().end <= gv::detail::now());
-    CHECK(run.internals().snapshot().disturbances.empty());
+    CHECK(gv::detail::internals_of(run).snapshot().disturbances.empty());
   }
 }
 

@@ -16,7 +16,8 @@ struct new_dataset {
       for (const auto& [name, sizes] : arrays) file.images(name, sizes);
     }
     const data::dataset source{path, options};
-    return source.contents().images_name + " " + source.contents().labels_name;
+    return gpuvitals::detail::internals_of(source).images_name + " " +
+           gpuvitals::detail::internals_of(source).labels_name;
   }
 
   [[nodiscard]] data::dataset with_labels(const extents& sizes,
@@ -203,7 +204,7 @@ TEST_CASE_FIXTURE(new_dataset,
 
   write_virtual(5, {{"a.h5", 4, 2}, {"b.h5", 3, 3}});
   CHECK(loaded{data::dataset{path}}.images == joined(pattern({2, 5}), pattern({3, 5})));
-  CHECK(data::dataset{path}.contents().parts[0].array.grid().chunk[0] == 3);
+  CHECK(gpuvitals::detail::internals_of(data::dataset{path}).parts[0].array.grid().chunk[0] == 3);
 
   write_virtual(7, {{"a.h5", 4, 4}, {"absent.h5", 3, 3}});
   check_refused(path, {"/images", "absent.h5", "missing"});
@@ -228,7 +229,9 @@ TEST_CASE_FIXTURE(new_dataset, "a damaged chunk is named") {
     cause = "checksum";
   }
   const auto place =
-      data::dataset{labelled_file(path, {10, 8, 8}, how)}.contents().parts[0].array.place_of(3);
+      gpuvitals::detail::internals_of(data::dataset{labelled_file(path, {10, 8, 8}, how)})
+          .parts[0]
+          .array.place_of(3);
   flip_byte(place.address + place.size / 2);
   check_refused(path, {"/images", "the chunk at (6, 0, 0) is corrupt", cause});
 }
@@ -269,11 +272,11 @@ TEST_CASE_FIXTURE(new_dataset,
   const data::dataset source{path};
   CHECK(source.shape() == data::image_shape{3, 32, 32});
   CHECK(source.classes() == 10);
-  CHECK(source.compressed());
+  CHECK(detail::h5::is_compressed(source));
   CHECK(source.stored_sample_size() == 3_KiB);
-  CHECK(source.chunk_size() == 192_KiB);
+  CHECK(gpuvitals::detail::internals_of(source).parts[0].array.chunk_size() == (192_KiB).count());
   CHECK(source.decoded_size() == 768_KiB);
-  CHECK(source.contents().parts[0].array.stored_size() > 200 * 3072 * 3 / 4);
+  CHECK(gpuvitals::detail::internals_of(source).parts[0].array.stored_size() > 200 * 3072 * 3 / 4);
 
   // The nearest class by tint, from the first sample of each.
   const loaded all{source};

@@ -114,7 +114,7 @@ struct loaded {
 };
 
 inline route route_of(const data::dataset& source) {
-  return source.contents().parts[0].array.way();
+  return gpuvitals::detail::internals_of(source).parts[0].array.way();
 }
 
 /// Checks that `work` throws an error with all of these words.

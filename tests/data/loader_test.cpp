@@ -227,7 +227,7 @@ TEST_CASE_FIXTURE(small_dataset, "batches are scaled straight into the caller's 
 }
 
 TEST_CASE_FIXTURE(small_dataset, "a worker's error comes with the batch that it belongs to") {
-  const auto place = source.contents().parts[0].array.place_of(2);
+  const auto place = gpuvitals::detail::internals_of(source).parts[0].array.place_of(2);
   const gpuvitals::detail::descriptor file{::open((folder / "data.h5").c_str(), O_WRONLY)};
   REQUIRE(::pwrite(file.get(), "rubbish", 7, static_cast<off_t>(place.address + 9)) == 7);
   data::loader batches{source, {.batch = 4, .workers = 3, .order = data::sample_order::stored}};

@@ -108,7 +108,7 @@ GPUVITALS_SCENARIO(gv::scenario<odd_job>{.name = "wrong_cause",
                                          .cause = gv::cause::memory_held});
 
 GPUVITALS_SCENARIO(gv::scenario<odd_job>{
-    .name = "gpu_only", .expect = level <= 5, .needs_cuda = true});
+    .name = "gpu_only", .expect = level <= 5, .needs_gpu = true});
 
 GPUVITALS_SCENARIO(gv::scenario<sized_job>{
     .name = "sized", .expect = level >= 1, .fault = [](sized_job&) {}});

@@ -55,7 +55,7 @@ struct script {
 std::string causes_of(const result& run) {
   std::string all;
   for (const finding& found : run.findings) {
-    append_item(all, found.cause + (found.how_sure == certainty::possible ? "?" : ""), " ");
+    append_item(all, found.cause + (found.certainty == certainty::possible ? "?" : ""), " ");
   }
   return all;
 }
@@ -216,9 +216,9 @@ TEST_CASE("what ended the run comes first, and three guesses last") {
   for (const double lost : {1, 4, 2, 3}) {
     add_finding(run.findings, {.cause = exact_text(lost), .time_lost = lost});
   }
-  add_finding(run.findings, {.cause = "held", .how_sure = certainty::certain});
-  add_finding(run.findings, {.cause = "slow", .how_sure = certainty::likely, .time_lost = 0.5});
-  add_finding(run.findings, {.cause = "out_of_memory", .how_sure = certainty::certain});
+  add_finding(run.findings, {.cause = "held", .certainty = certainty::certain});
+  add_finding(run.findings, {.cause = "slow", .certainty = certainty::likely, .time_lost = 0.5});
+  add_finding(run.findings, {.cause = "out_of_memory", .certainty = certainty::certain});
   CHECK(causes_of(run) == "out_of_memory slow held 4? 3? 2?");
 }
 

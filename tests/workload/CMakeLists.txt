@@ -13,7 +13,7 @@ if(TARGET gpuvitals-scenarios AND GPUVITALS_BENCHMARKS AND NOT CMAKE_CXX_FLAGS M
   gpuvitals_python_test(workload/bundle test_bundle.py)
 endif()
 
-if(NOT TARGET gpuvitals::cudnn OR NOT CMAKE_CUDA_COMPILER_LOADED)
+if(NOT TARGET gpuvitals::detail::cudnn OR NOT CMAKE_CUDA_COMPILER_LOADED)
   return()
 endif()
 

@@ -31,7 +31,7 @@ TEST_CASE("a second-choice algorithm is noted, and gives the same losses") {
   network net{*on.engine, small};
   CHECK(relative_error(losses_of(*on.engine, net, small, 3), losses_on("host", small, 3)) <
         rounding);
-  const auto software = on.run.internals().snapshot().software;
+  const auto software = gv::detail::internals_of(on.run).snapshot().software;
   const bool noted =
       gv::detail::find_value(software, "cudnn")->find("second-choice") != std::string::npos;
   CHECK(noted == !gv::detail::environment("GPUVITALS_STAND_IN_FAIL").empty());
@@ -49,7 +49,8 @@ TEST_CASE("losses and weights are the host's for images of any shape") {
     network found{*gpu.engine, options};
     CHECK(relative_error(losses_of(*gpu.engine, found, options, 5),
                          losses_of(*host.engine, expected, options, 5)) < rounding);
-    CHECK(relative_error(found.weights(), expected.weights()) < rounding);
+    CHECK(relative_error(gv::detail::internals_of(found).weights(),
+                         gv::detail::internals_of(expected).weights()) < rounding);
   }
 }
 
@@ -69,7 +70,7 @@ TEST_CASE("queuing steps does not wait") {
   batch data{*on.engine, small};
   data.fill(1);
   const auto waits = [&] {
-    return std::ranges::count(on.run.internals().snapshot().spans,
+    return std::ranges::count(gv::detail::internals_of(on.run).snapshot().spans,
                               gv::detail::span_kind::synchronization, &gv::detail::span::kind);
   };
   const auto before = waits();
@@ -82,7 +83,7 @@ TEST_CASE("soft placement gives the host's losses") {
   const auto expected = losses_on("host", options, 3);
   for (const int pieces : {1, 4, 8, 10, 13}) {
     INFO("pieces ", pieces);
-    options.soft_placement = pieces;
+    options.fallback_pieces = pieces;
     const rig on{"cuda", {.takes = gv::reserve::fixed, .limit = gv::bytes{256 << 20}}};
     network net{*on.engine, options};
     const auto leak = exhaust(on.engine->pool());
@@ -103,7 +104,7 @@ TEST_CASE("engines on two cards take turns") {
 
 TEST_CASE("the run names cuDNN's version, and a missing card is an error") {
   rig on{"cuda"};
-  const auto software = on.run.internals().snapshot().software;
+  const auto software = gv::detail::internals_of(on.run).snapshot().software;
   REQUIRE(gv::detail::find_value(software, "cudnn") != nullptr);
   CHECK(gv::detail::find_value(software, "cudnn")->starts_with("9."));
   CHECK_THROWS_WITH(workload::open_engine(on.run, "cuda", 99), doctest::Contains("device 99"));
@@ -118,7 +119,7 @@ TEST_CASE("the self-test passes what it can judge, and skips what it times") {
                        found.name.find("clock_") != std::string::npos ||
                        found.name.find("duty_") != std::string::npos;
     CHECK(found.device == "stand-in");
-    CHECK(found.outcome == (timed ? gv::status::skipped : gv::status::passed));
+    CHECK(found.status == (timed ? gv::status::skipped : gv::status::passed));
     CHECK(found.metrics.empty() == timed);
   }
 }

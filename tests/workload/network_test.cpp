@@ -39,16 +39,16 @@ TEST_CASE("gradients agree with finite differences") {
     network net{*on.engine, options};
     batch data{*on.engine, options};
     data.fill(7);
-    std::vector<float> weights = net.weights();
+    std::vector<float> weights = gv::detail::internals_of(net).weights();
     const auto loss_with = [&](std::size_t index, float change) {
       const float kept = std::exchange(weights[index], weights[index] + change);
-      net.set_weights(weights);
+      gv::detail::internals_of(net).set_weights(weights);
       weights[index] = kept;
       data.train(net);
       return net.take_losses().at(0);
     };
     const float loss = loss_with(0, 0);
-    const std::vector<float> gradient = net.gradients();
+    const std::vector<float> gradient = gv::detail::internals_of(net).gradients();
 
     // ReLU and max pooling have kinks. Where a step crosses one, the other side's slope is right.
     constexpr float step = 1e-3F;
@@ -90,20 +90,21 @@ TEST_CASE("losses are kept in order however many steps are in flight") {
 
 TEST_CASE("a seed decides the weights") {
   const rig on{"host"};
-  const auto weights = network{*on.engine, {.seed = 5}}.weights();
-  CHECK(network{*on.engine, {.seed = 5}}.weights() == weights);
-  CHECK(network{*on.engine, {.seed = 6}}.weights() != weights);
+  const auto weights = gv::detail::internals_of(network{*on.engine, {.seed = 5}}).weights();
+  CHECK(gv::detail::internals_of(network{*on.engine, {.seed = 5}}).weights() == weights);
+  CHECK(gv::detail::internals_of(network{*on.engine, {.seed = 6}}).weights() != weights);
   CHECK(on.engine->pool().used().value == 0);
 }
 
 TEST_CASE("soft placement leaves the losses as they were") {
   network_options options{.batch = 16, .height = 21, .width = 18, .filters = 10};
   const auto expected = losses_on("host", options, 3);
-  const int most = network{*rig{"host"}.engine, options}.most_fallback_pieces();
+  const int most =
+      gv::detail::internals_of(network{*rig{"host"}.engine, options}).most_fallback_pieces();
   REQUIRE(most == 3 * 3 + 2 * 2);
   for (const int pieces : {1, 3, 4, 8, 10, 12, 13, 1000}) {
     INFO("pieces ", pieces);
-    options.soft_placement = pieces;
+    options.fallback_pieces = pieces;
     const rig on{"host", limited};
     network net{*on.engine, options};
     const auto leak = exhaust(on.engine->pool());
@@ -112,12 +113,12 @@ TEST_CASE("soft placement leaves the losses as they were") {
 }
 
 TEST_CASE("a step falls back only when the pool has no room") {
-  const network_options options{.batch = 2, .filters = 2, .soft_placement = 1};
+  const network_options options{.batch = 2, .filters = 2, .fallback_pieces = 1};
   const rig on{"host", limited};
   network net{*on.engine, options};
   const auto fallbacks = [&] {
     losses_of(*on.engine, net, options, 3);
-    return std::ranges::count(on.run.internals().snapshot().spans,
+    return std::ranges::count(gv::detail::internals_of(on.run).snapshot().spans,
                               gv::detail::span_kind::host_fallback, &gv::detail::span::kind);
   };
   auto room = on.engine->pool().allocate(net.scratch_size());
@@ -171,7 +172,8 @@ TEST_CASE("bad input is refused with its cause") {
   const batch data{*on.engine, {}};
   data.labels().back() = 10;
   CHECK_THROWS_WITH(data.train(net), Contains("label 10"));
-  CHECK_THROWS_WITH(net.set_weights(std::vector<float>(3)), Contains("not 3"));
+  CHECK_THROWS_WITH(gv::detail::internals_of(net).set_weights(std::vector<float>(3)),
+                    Contains("not 3"));
 }
 
 TEST_CASE("neighbours on a ladder differ at most about twice in work") {

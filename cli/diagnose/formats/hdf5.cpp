@@ -23,7 +23,8 @@ std::size_t band_size(const image_array& array) {
 template <class Measure>
 double total(const data::dataset& source, Measure measure) {
   double sum = 0;
-  for (const auto& part : source.contents().parts) sum += static_cast<double>(measure(part.array));
+  for (const auto& part : detail::internals_of(source).parts)
+    sum += static_cast<double>(measure(part.array));
   return sum;
 }
 
@@ -44,7 +45,7 @@ int batch_that_fits(const data::dataset& source) {
 
 /// Reads every chunk once, so it also finds any that is damaged.
 double mean_of(const data::dataset& source) {
-  const auto band = static_cast<double>(source.contents().largest(band_size));
+  const auto band = static_cast<double>(detail::internals_of(source).largest(band_size));
   data::loader batches{source,
                        {.batch = batch_that_fits(source),
                         .workers = 0,
@@ -70,7 +71,7 @@ trial try_loading(const data::dataset& source) {
   int batch = batch_that_fits(source);
   if (source.decoded_size() > 512_MiB) {
     // A usual batch could take minutes.
-    const auto cost = source.contents().largest(
+    const auto cost = detail::internals_of(source).largest(
         [](const image_array& array) { return array.is_seekable() ? 1 : band_size(array); });
     batch = std::min(batch, batch_within(512_MiB, static_cast<double>(cost)));
   }
@@ -96,7 +97,7 @@ std::string layout_text(const image_array& array) {
 }
 
 named_values describe(const data::dataset& source) {
-  const h5::contents& files = source.contents();
+  const h5::contents& files = detail::internals_of(source);
   const image_array& first = files.parts[0].array;
   const data::image_shape shape = source.shape();
   std::string images = files.images_name + ", " + std::to_string(shape.channels) + " x " +
@@ -112,7 +113,7 @@ named_values describe(const data::dataset& source) {
     layout += " (the first of " + std::to_string(files.parts.size()) + " datasets)";
   }
   std::string size = bytes_text(values_size(source));
-  if (source.compressed()) {
+  if (h5::is_compressed(source)) {
     size += ", stored in " + bytes_text(total(source, [](auto& a) { return a.stored_size(); }));
   }
   return {{"images", images},
@@ -131,7 +132,7 @@ std::optional<finding> find_chunk_mismatch(const data::dataset& source, const tr
   if (source.decoded_size() <= 1_MiB) return std::nullopt;
   const bool wasteful = tried.amplification >= 4;
   std::vector<const image_array*> bad;
-  for (const auto& part : source.contents().parts) {
+  for (const auto& part : detail::internals_of(source).parts) {
     const image_array& array = part.array;
     if (array.grid().chunk[0] > 1 && (wasteful ? !array.is_seekable() : is_shredded(array))) {
       bad.push_back(&array);
@@ -156,7 +157,7 @@ std::optional<finding> find_chunk_mismatch(const data::dataset& source, const tr
   }
   evidence += ", unless a cache holds all " + bytes_text(values_size(source)) + ".";
   return finding{.cause = std::string(cause::chunk_mismatch.name),
-                 .how_sure = wasteful ? certainty::certain : certainty::likely,
+                 .certainty = wasteful ? certainty::certain : certainty::likely,
                  .evidence = evidence,
                  .fix = rechunking(worst, bad.size() - 1)};
 }
@@ -190,14 +191,14 @@ std::vector<result> read(const opened_file& file) {
   // For good, or after a damaged file HDF5 1.10 prints its internals as the program exits.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   const data::dataset source{file.path, options_from(file.given)};
-  result run{.dataset = dataset_summary{.samples = static_cast<std::int64_t>(source.samples()),
-                                        .details = describe(source)}};
+  dataset_summary summary{.samples = static_cast<std::int64_t>(source.samples()),
+                          .details = describe(source)};
   if (values_size(source) <= gibi) {
     const double mean = mean_of(source);
-    if (std::isfinite(mean)) run.dataset->mean = mean;
-    if (!std::isfinite(mean))
-      run.dataset->details.emplace_back("values", "some are NaN or infinite");
+    if (std::isfinite(mean)) summary.mean = mean;
+    if (!std::isfinite(mean)) summary.details.emplace_back("values", "some are NaN or infinite");
   }
+  result run{.internals = {.dataset = std::move(summary)}};
   const trial tried = try_loading(source);
   run.parameters = {{"batch", std::to_string(tried.batch)}};
   run.metrics.push_back(measured(throughput, tried.samples_per_second, "loader"));

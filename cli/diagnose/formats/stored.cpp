@@ -21,20 +21,21 @@ void read_the_rest(json_value stored, result& run) {
     run.findings[i].cured_step_time = findings[i]["cured_step_time"].number();
   }
   const std::vector<json_value> processes = stored["processes"].items();
-  for (std::size_t i = 0; i < run.processes.size(); ++i) {
-    if (!processes[i]["gpu"].number()) run.processes[i].device = -1;
+  for (std::size_t i = 0; i < run.internals.processes.size(); ++i) {
+    if (!processes[i]["gpu"].number()) run.internals.processes[i].device = -1;
   }
   for (const json_value& kernel : stored["kernels"].items()) {
-    run.kernels.push_back(
+    run.internals.kernels.push_back(
         {kernel["name"].text(), kernel["seconds"].number().value_or(0), whole(kernel["count"])});
   }
   if (const json_value dataset = stored["dataset"]; dataset["samples"]) {
-    run.dataset = {whole(dataset["samples"]), dataset["mean"].number()};
+    run.internals.dataset = {whole(dataset["samples"]), dataset["mean"].number()};
     for (const auto& [key, value] : dataset["details"].members())
-      run.dataset->details.emplace_back(key, value.text());
+      run.internals.dataset->details.emplace_back(key, value.text());
   }
-  for (const json_value& remark : stored["remarks"].items()) run.remarks.push_back(remark.text());
-  run.next = stored["next"].text();
+  for (const json_value& remark : stored["remarks"].items())
+    run.internals.remarks.push_back(remark.text());
+  run.internals.next = stored["next"].text();
 }
 
 bool is_stored_result(const opened_file& file) {

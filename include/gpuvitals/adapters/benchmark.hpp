@@ -18,11 +18,11 @@ namespace detail {
 
 inline constexpr const char* broken_counter = "limits_broken";
 
-/// What report() leaves for the reporter and the memory manager.
+/// What judge() leaves for the reporter and the memory manager.
 struct benchmark_notes {
   std::mutex mutex;
   std::map<std::string, result> failures;  ///< by label
-  std::int64_t peak = -1;                  ///< of the last report; -1 is unmeasured
+  std::int64_t peak = -1;                  ///< of the last judging; -1 is unmeasured
   std::int64_t allocations = 0;
 
   static benchmark_notes& shared() {
@@ -93,9 +93,9 @@ class gating_reporter : public benchmark::BenchmarkReporter {
       if (!has_error(run) && (broken == run.counters.end() || !(broken->second.value > 0)))
         continue;
       const auto known = notes.failures.find(run.report_label);
-      result verdict{.outcome = status::failed, .reason = "a repetition broke a limit"};
+      result verdict{.status = status::failed, .reason = "a repetition broke a limit"};
       if (known != notes.failures.end()) verdict = known->second;
-      if (has_error(run)) verdict = {.outcome = status::error, .reason = "see the table above"};
+      if (has_error(run)) verdict = {.status = status::error, .reason = "see the table above"};
       verdict.name = run.run_name.str();
       failed.try_emplace(verdict.name, verdict);
     }
@@ -122,12 +122,12 @@ class gating_reporter : public benchmark::BenchmarkReporter {
 /// gives its busy time as the manual time (for `UseManualTime()`), adds the counters and tries
 /// the limits.
 template <class... Limits>
-result report(benchmark::State& state, recorder& run, const Limits&... wanted) {
-  const detail::trace recorded = run.internals().snapshot();
+result judge(benchmark::State& state, recorder& run, const Limits&... wanted) {
+  const detail::trace recorded = detail::internals_of(run).snapshot();
   const detail::course went{recorded};
-  result verdict = detail::judge_trace(recorded, limits{wanted...}.checks());
+  result verdict = detail::judge_trace(recorded, detail::internals_of(limits{wanted...}));
   const double time = detail::total_time(went);
-  if (verdict.outcome == status::error || went.steps == 0 || !(time > 0)) {
+  if (verdict.status == status::error || went.steps == 0 || !(time > 0)) {
     const char* lacking = went.steps == 0 ? detail::no_steps : "no device work was recorded";
     state.SkipWithError(verdict.reason.empty() ? lacking : verdict.reason.c_str());
     return verdict;
@@ -171,7 +171,7 @@ inline int run_benchmarks(int argc, char** argv) {
     std::fputs(("\n" + detail::render(verdict, detail::terminal_style::of(STDERR_FILENO))).c_str(),
                stderr);
     code =
-        std::max(code, verdict.outcome == status::error ? detail::exit_error : detail::exit_failed);
+        std::max(code, verdict.status == status::error ? detail::exit_error : detail::exit_failed);
   }
   return code;
 }

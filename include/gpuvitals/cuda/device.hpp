@@ -54,13 +54,13 @@ class device {
 
   /// Waits for an event, and records the wait.
   void wait(const event& done) {
-    const scope waiting{run_.sink(), detail::span_kind::synchronization};
+    const scope waiting = detail::open_scope(run_, detail::span_kind::synchronization);
     done.synchronize();
   }
 
   /// Waits for all of the device's streams.
   void synchronize() {
-    const scope waiting{run_.sink(), detail::span_kind::synchronization};
+    const scope waiting = detail::open_scope(run_, detail::span_kind::synchronization);
     const detail::cuda_device_scope here{index_};
     check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   }
@@ -94,7 +94,7 @@ class device {
   void require(cudaError_t status, const char* otherwise) noexcept {
     if (status == cudaSuccess) return;
     cudaGetLastError();
-    run_.sink().misuse(otherwise);
+    detail::internals_of(run_).misuse(otherwise);
   }
 
   static int open(recorder& run, int index) {
@@ -106,7 +106,7 @@ class device {
     check(cudaSetDevice(index), "cudaSetDevice");
     static std::mutex attaching;  // threads may open their devices at once
     const std::lock_guard lock{attaching};
-    if (run.find<timeline>() == nullptr) run.attach(timeline{});
+    if (detail::internals_of(run).find<timeline>() == nullptr) run.attach(timeline{});
     return index;
   }
 

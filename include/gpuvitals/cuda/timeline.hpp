@@ -35,12 +35,15 @@ class timeline final : public detail::sampler {
     if (!cupti_) pairs_ = std::make_unique<detail::event_pairs>();
   }
 
-  void attached_to(recorder& run) const {
-    run.sink().hooks = &detail::nvtx_ranges;
+ private:
+  friend class work;
+
+  void attached_to(detail::collector& owner) override {
+    owner.hooks = &detail::nvtx_ranges;
     std::vector<std::string> uuids;
     uuids.reserve(devices_.size());
     for (const detail::cuda_identity& known : devices_) uuids.push_back(known.uuid);
-    run.internals().watch_only(uuids);
+    owner.watch_only(uuids);
   }
 
   void sample(detail::trace& out, const std::vector<int>& /*job*/) override {
@@ -67,9 +70,6 @@ class timeline final : public detail::sampler {
     }).join();
     if (failure) std::rethrow_exception(failure);
   }
-
- private:
-  friend class work;
 
   void describe(detail::trace& out) const {
     name_device(out);
@@ -124,7 +124,7 @@ class timeline final : public detail::sampler {
 class [[nodiscard("work that is not kept in a variable ends at once")]] work {
  public:
   work(recorder& run, cudaStream_t stream) {
-    const timeline* attached = run.find<timeline>();
+    const timeline* attached = detail::internals_of(run).find<timeline>();
     if (attached == nullptr) {
       throw gpuvitals::error("cuda::work needs a timeline: recorder run{cuda::timeline{}}");
     }

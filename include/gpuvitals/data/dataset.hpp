@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../trace/internals.hpp"
 #include "contents.hpp"
 
 namespace gpuvitals::data {
@@ -27,11 +28,6 @@ class dataset {
   [[nodiscard]] bytes stored_sample_size() const {
     return as_bytes(contents_->largest([](const auto& array) { return array.sample_size(); }));
   }
-  /// One chunk, decoded; 0 if there are no chunks. Where files differ, the largest.
-  [[nodiscard]] bytes chunk_size() const {
-    return as_bytes(contents_->largest(
-        [](const auto& array) { return array.layout() == H5D_CHUNKED ? array.chunk_size() : 0; }));
-  }
   /// All chunks, decoded. A cache of this size holds everything.
   [[nodiscard]] bytes decoded_size() const {
     bytes all;
@@ -41,20 +37,25 @@ class dataset {
     }
     return all;
   }
-  [[nodiscard]] bool compressed() const {
-    return 0 != contents_->largest([](const auto& array) {
-      return std::any_of(array.filters().begin(), array.filters().end(),
-                         [](const auto& filter) { return filter.compresses(); });
-    });
-  }
-
-  /// The library's own way in. Not part of the stable interface.
-  [[nodiscard]] const detail::h5::contents& contents() const { return *contents_; }
 
  private:
+  friend detail::access;
+  [[nodiscard]] const detail::h5::contents& internals() const { return *contents_; }
+
   static bytes as_bytes(std::size_t size) { return {static_cast<double>(size)}; }
 
   std::shared_ptr<const detail::h5::contents> contents_;
 };
 
 }  // namespace gpuvitals::data
+
+namespace gpuvitals::detail::h5 {
+
+inline bool is_compressed(const data::dataset& source) {
+  return 0 != internals_of(source).largest([](const auto& array) {
+    return std::any_of(array.filters().begin(), array.filters().end(),
+                       [](const auto& filter) { return filter.compresses(); });
+  });
+}
+
+}  // namespace gpuvitals::detail::h5

@@ -67,7 +67,7 @@ class loader {
         run_(run),
         queue_(make_queue(source_, options, storage)),
         cache_(whole(options.cache), options.order != sample_order::shuffled) {
-    const detail::h5::contents& files = source_.contents();
+    const detail::h5::contents& files = detail::internals_of(source_);
     const detail::h5::schedule plan{files, options};
     const int workers = std::min(options.workers, options.prefetch);
     const auto size = static_cast<std::size_t>(options.batch);
@@ -120,7 +120,7 @@ class loader {
     queue_->expect_room();
     if (workers_.empty()) fill_one(fillers_.front());
     detail::h5::slot& slot = queue_->take();
-    const detail::h5::contents& files = source_.contents();
+    const detail::h5::contents& files = detail::internals_of(source_);
     const std::size_t size = slot.samples.size();
     batch taken{queue_,
                 {&slot,
@@ -172,7 +172,8 @@ class loader {
   }
 
   void report(detail::gauge what, std::size_t value) {
-    if (run_ != nullptr) run_->sink().report(what, 0, static_cast<std::int64_t>(value));
+    if (run_ != nullptr)
+      detail::internals_of(*run_).report(what, 0, static_cast<std::int64_t>(value));
   }
 
   void stop() noexcept {

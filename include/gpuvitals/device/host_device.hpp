@@ -30,11 +30,11 @@ class device {
     if (index < 0 || index >= device_count()) {
       throw error("there is no host device " + std::to_string(index));
     }
-    detail::collector& collector = run.internals();
+    detail::collector& collector = detail::internals_of(run);
     collector.set_note(detail::note::device, "host");
     collector.set_note(detail::note::busy_source, "stream");
     run.attach(detail::host_timeline{stream_});
-    if (!collector.supervised() && run.find<detail::host_memory_sampler>() == nullptr) {
+    if (!collector.supervised() && collector.find<detail::host_memory_sampler>() == nullptr) {
       run.attach(detail::host_memory_sampler{});
     }
   }
@@ -61,7 +61,7 @@ class device {
 
   /// Waits for a task, and rethrows what it or an earlier one threw.
   void wait(ticket task) {
-    const scope waiting{run_.sink(), detail::span_kind::synchronization};
+    const scope waiting = detail::open_scope(run_, detail::span_kind::synchronization);
     if (const std::exception_ptr failure = stream_->wait(task)) std::rethrow_exception(failure);
   }
 

@@ -94,8 +94,8 @@ class memory_pool {
       add_segment(policy_.limit->count());
     }
     if (policy_.limit) {
-      run_.sink().report(detail::gauge::pool_limit, device_index_,
-                         static_cast<std::int64_t>(policy_.limit->value));
+      detail::internals_of(run_).report(detail::gauge::pool_limit, device_index_,
+                                        static_cast<std::int64_t>(policy_.limit->value));
     }
     report();
   }
@@ -181,7 +181,7 @@ class memory_pool {
   }
 
   void add_segment(std::size_t size) {
-    const scope allocating{run_.sink(), detail::span_kind::allocation};
+    const scope allocating = detail::open_scope(run_, detail::span_kind::allocation);
     segments_.push_back({take_(size), size, detail::free_list{size}});
     reserved_ += size;
   }
@@ -191,7 +191,7 @@ class memory_pool {
     home.used -= size;
     used_ -= size;
     if (policy_.takes == reserve::uncached && home.used == 0) {
-      const scope freeing{run_.sink(), detail::span_kind::allocation};
+      const scope freeing = detail::open_scope(run_, detail::span_kind::allocation);
       release_(home.start);
       reserved_ -= home.size;
       segments_.remove_if([&](const segment& held) { return &held == &home; });

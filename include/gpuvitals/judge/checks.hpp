@@ -55,10 +55,10 @@ inline void apply_checks(result& run, const std::vector<check>& limits) {
     const bool built_in = found != nullptr && found->source != "job";
     if (const std::string why = why_impossible(limit, limits, built_in); !why.empty()) {
       tried.passed = false;
-      run.outcome = status::error;
+      run.status = status::error;
       run.reason = "impossible limit " + limit.metric + " " + limit_text(limit) + ": " + why;
     }
-    if (!tried.passed && run.outcome == status::passed) run.outcome = status::failed;
+    if (!tried.passed && run.status == status::passed) run.status = status::failed;
     run.checks.push_back(std::move(tried));
   }
 }

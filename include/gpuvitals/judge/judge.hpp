@@ -12,7 +12,7 @@
 namespace gpuvitals::detail {
 
 inline measurement measure_own(const own_metric& metric) {
-  measurement made{metric.name, {}, metric.unit, metric.direction, "job"};
+  measurement made{metric.name, {}, metric.unit, metric.better, "job"};
   const std::vector<point>& points = metric.readings.points;
   const std::size_t stride = points.size() / 32 + 1;
   std::vector<weighted> values;
@@ -53,19 +53,19 @@ inline result judge_trace(const trace& run, const std::vector<check>& limits) {
              .findings = diagnose(went),
              .disturbances = run.disturbances,
              .software = run.software,
-             .gpus = summarize_gpus(run)};
+             .internals = {.gpus = summarize_gpus(run)}};
   for (const own_metric& metric : run.own_metrics) {
     if (out.find(metric.name) != nullptr) out.reason = "'" + metric.name + "' is a built-in metric";
     out.metrics.push_back(measure_own(metric));
   }
-  if (!out.reason.empty()) out.outcome = status::error;
+  if (!out.reason.empty()) out.status = status::error;
   for (const slice& epoch : went.epochs) out.epochs.push_back(to_seconds(epoch.length()));
   if (run.stated_epochs) out.epochs = *run.stated_epochs;
-  if (!went.slices.empty()) out.timeline = timeline_builder{went}.build();
+  if (!went.slices.empty()) out.internals.timeline = timeline_builder{went}.build();
   if (run.after_exit && !run.after_exit->holders.empty()) {
-    out.processes = run.after_exit->holders;
+    out.internals.processes = run.after_exit->holders;
   } else if (run.holders) {
-    out.processes = *run.holders;
+    out.internals.processes = *run.holders;
   }
   apply_checks(out, limits);
   return out;

@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "../trace/internals.hpp"
 #include "metrics.hpp"
 
 namespace gpuvitals {
@@ -17,9 +18,10 @@ class limits {
       checks_.insert(checks_.end(), part.checks_.begin(), part.checks_.end());
   }
 
-  [[nodiscard]] const std::vector<check>& checks() const { return checks_; }
-
  private:
+  friend detail::access;
+  [[nodiscard]] const std::vector<check>& internals() const { return checks_; }
+
   std::vector<check> checks_;
 };
 

@@ -43,13 +43,12 @@ namespace detail {
 
 template <class Value>
 measurement measured(const metric<Value>& what, double value, std::string source) {
-  return {std::string(what.name), value, std::string(what.unit), what.direction, std::move(source)};
+  return {std::string(what.name), value, std::string(what.unit), what.better, std::move(source)};
 }
 
 template <class Value>
 measurement unmeasured(const metric<Value>& what, std::string reason) {
-  return {std::string(what.name), {}, std::string(what.unit),
-          what.direction,         {}, std::move(reason)};
+  return {std::string(what.name), {}, std::string(what.unit), what.better, {}, std::move(reason)};
 }
 
 }  // namespace detail

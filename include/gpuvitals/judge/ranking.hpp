@@ -10,12 +10,12 @@ namespace gpuvitals::detail {
 /// First what ended the run, last the guesses, and among equals what cost the most time.
 inline bool ranks_before(const finding& a, const finding& b) {
   const auto tier = [](const finding& f) {
-    if (f.how_sure == certainty::possible) return 2;
+    if (f.certainty == certainty::possible) return 2;
     return f.cause == cause::driver_fault.name || f.cause == cause::out_of_memory.name ? 0 : 1;
   };
   if (tier(a) != tier(b)) return tier(a) < tier(b);
   if (a.time_lost || b.time_lost) return a.time_lost > b.time_lost;
-  return a.how_sure > b.how_sure;
+  return a.certainty > b.certainty;
 }
 
 /// Puts a finding in its place among ranked ones, of which at most three are guesses.
@@ -24,7 +24,7 @@ inline void add_finding(std::vector<finding>& ranked, finding found) {
   for (std::size_t i = ranked.size() - 1; i > 0 && ranks_before(ranked[i], ranked[i - 1]); --i) {
     std::swap(ranked[i], ranked[i - 1]);
   }
-  if (ranked.size() > 3 && ranked[ranked.size() - 4].how_sure == certainty::possible) {
+  if (ranked.size() > 3 && ranked[ranked.size() - 4].certainty == certainty::possible) {
     ranked.pop_back();
   }
 }

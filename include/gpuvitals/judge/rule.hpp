@@ -11,10 +11,14 @@
 
 namespace gpuvitals::detail {
 
+/// A healthy job may meet a cause that is the machine's doing.
+enum class blame { job, machine };
+
 /// Looks for the evidence of one cause. The judge fills in the finding's cause.
 struct rule {
   cause_name cause;
   std::optional<finding> (*find)(const course& went);
+  blame blames = blame::job;
 };
 
 /// A cause's file puts its rule in a free place below `rule_places`. Findings that rank alike come

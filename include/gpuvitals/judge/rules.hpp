@@ -67,9 +67,9 @@ inline std::vector<finding> diagnose(const course& went) {
 /// Whether a finding is the job's own doing, and more than a guess.
 inline bool blames_job(const finding& found) {
   for (const rule& known : rules()) {
-    if (known.cause.name == found.cause && known.cause.of_machine) return false;
+    if (known.cause.name == found.cause && known.blames == blame::machine) return false;
   }
-  return found.how_sure != certainty::possible;
+  return found.certainty != certainty::possible;
 }
 
 }  // namespace gpuvitals::detail

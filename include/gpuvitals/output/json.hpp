@@ -46,7 +46,7 @@ inline void write_verdict(json_writer& out, const result& run) {
       out.key(m.name).object([&] {
         out.member("value", m.value);
         out.member("unit", m.unit);
-        out.member("better", name_of(m.direction));
+        out.member("better", name_of(m.better));
         out.member("source", unless_empty(m.source));
         if (!m.value) out.member("reason", m.reason);
         out.member("samples", m.samples);
@@ -65,7 +65,7 @@ inline void write_verdict(json_writer& out, const result& run) {
   });
   out.key("findings").objects(run.findings, [&](const finding& f) {
     out.member("cause", f.cause);
-    out.member("certainty", name_of(f.how_sure));
+    out.member("certainty", name_of(f.certainty));
     out.member("evidence", f.evidence);
     out.member("fix", f.fix);
     out.member("at", f.at);
@@ -110,35 +110,37 @@ inline void write_machine_state(json_writer& out, const result& run) {
   out.key("software").object([&] {
     for (const auto& [name, text] : run.software) out.member(name, text);
   });
-  out.key("gpus").objects(run.gpus, [&](const gpu_summary& gpu) { write_gpu(out, gpu); });
-  out.key("processes").objects(run.processes, [&](const holder& one) { write_process(out, one); });
+  out.key("gpus").objects(run.internals.gpus, [&](const gpu_summary& gpu) { write_gpu(out, gpu); });
+  out.key("processes").objects(run.internals.processes, [&](const holder& one) {
+    write_process(out, one);
+  });
 }
 
 inline void write_run(json_writer& out, const result& run) {
   out.member("name", run.name);
-  out.member("status", name_of(run.outcome));
+  out.member("status", name_of(run.status));
   out.member("reason", unless_empty(run.reason));
   out.member("device", unless_empty(run.device));
   out.member("device_name", unless_empty(run.device_name));
   write_parameters(out.key("parameters"), run.parameters);
   write_verdict(out, run);
   out.member("epochs", run.epochs);
-  write_timeline(out.key("timeline"), run.timeline);
+  write_timeline(out.key("timeline"), run.internals.timeline);
   write_machine_state(out, run);
-  if (!run.kernels.empty()) {
-    out.key("kernels").objects(run.kernels, [&](const kernel_total& kernel) {
+  if (!run.internals.kernels.empty()) {
+    out.key("kernels").objects(run.internals.kernels, [&](const kernel_total& kernel) {
       out.member("name", kernel.name);
       out.member("seconds", kernel.seconds);
       out.member("count", kernel.count);
     });
   }
-  if (!run.remarks.empty()) out.member("remarks", run.remarks);
-  if (!run.next.empty()) out.member("next", run.next);
-  if (run.dataset) {
+  if (!run.internals.remarks.empty()) out.member("remarks", run.internals.remarks);
+  if (!run.internals.next.empty()) out.member("next", run.internals.next);
+  if (run.internals.dataset) {
     out.key("dataset").object([&] {
-      out.member("samples", run.dataset->samples);
-      out.member("mean", run.dataset->mean);
-      write_parameters(out.key("details"), run.dataset->details);
+      out.member("samples", run.internals.dataset->samples);
+      out.member("mean", run.internals.dataset->mean);
+      write_parameters(out.key("details"), run.internals.dataset->details);
     });
   }
 }

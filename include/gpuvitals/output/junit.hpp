@@ -11,7 +11,7 @@ namespace gpuvitals::detail {
 struct junit_case {
   std::string group{};
   std::string name{};
-  status outcome = status::passed;
+  gpuvitals::status status = gpuvitals::status::passed;
   std::string message{};  ///< one line
   std::string text{};
   double seconds = 0;
@@ -26,7 +26,7 @@ inline junit_case junit_case_of(const result& run, double seconds) {
                     ", needs " + name_of(c.needs) + " " + value_text(c.limit, c.unit),
                 "; ");
   }
-  return {run.device, run.name, run.outcome, message, render(run), seconds};
+  return {run.device, run.name, run.status, message, render(run), seconds};
 }
 
 inline std::string to_junit(const std::string& suite, const std::vector<junit_case>& cases) {
@@ -34,7 +34,7 @@ inline std::string to_junit(const std::string& suite, const std::vector<junit_ca
     return " " + std::string(name) + "=\"" + xml_text(value) + "\"";
   };
   const auto count = [&](status outcome) {
-    const auto has_it = [&](const junit_case& c) { return c.outcome == outcome; };
+    const auto has_it = [&](const junit_case& c) { return c.status == outcome; };
     return std::to_string(std::count_if(cases.begin(), cases.end(), has_it));
   };
   std::string out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite" +
@@ -43,13 +43,13 @@ inline std::string to_junit(const std::string& suite, const std::vector<junit_ca
                     attribute("errors", count(status::error)) +
                     attribute("skipped", count(status::skipped)) + ">\n";
   for (const junit_case& c : cases) {
-    const std::string element = c.outcome == status::passed    ? "system-out"
-                                : c.outcome == status::failed  ? "failure"
-                                : c.outcome == status::skipped ? "skipped"
-                                                               : "error";
+    const std::string element = c.status == status::passed    ? "system-out"
+                                : c.status == status::failed  ? "failure"
+                                : c.status == status::skipped ? "skipped"
+                                                              : "error";
     out += "<testcase" + attribute("classname", c.group) + attribute("name", c.name);
     out += attribute("time", exact_text(std::round(c.seconds * 1000) / 1000)) + "><" + element;
-    if (c.outcome != status::passed) out += attribute("message", c.message);
+    if (c.status != status::passed) out += attribute("message", c.message);
     out += ">" + xml_text(c.text) + "</" + element + "></testcase>\n";
   }
   return out + "</testsuite>\n</testsuites>\n";

@@ -25,11 +25,11 @@ inline std::string sparkline(const std::vector<double>& values, double top = 0) 
 }
 
 inline std::string heading(const result& run, const terminal_style& style) {
-  std::string word = name_of(run.outcome);
+  std::string word = name_of(run.status);
   for (char& c : word) c = static_cast<char>(c - 'a' + 'A');
-  const ink colour = run.outcome == status::passed    ? ink::green
-                     : run.outcome == status::skipped ? ink::yellow
-                                                      : ink::red;
+  const ink colour = run.status == status::passed    ? ink::green
+                     : run.status == status::skipped ? ink::yellow
+                                                     : ink::red;
   std::string device = run.device;
   if (!run.device_name.empty() && run.device_name.find(run.device) == std::string::npos) {
     device += " " + run.device_name;
@@ -120,12 +120,12 @@ inline std::string explanation(const result& run, const terminal_style& style) {
     std::replace(cause.begin(), cause.end(), '_', ' ');
     // Lost time ranks highest, but it is not why a limit on memory broke.
     std::string& text = memory_broke && !other_broke && found.time_lost ? rest : first;
-    text += paragraph("Why (" + std::string(name_of(found.how_sure)) + ")",
+    text += paragraph("Why (" + std::string(name_of(found.certainty)) + ")",
                       cause + ". " + found.evidence, style);
     text += paragraph("Fix", found.fix, style);
   }
   std::string out = first + rest;
-  if (out.empty() && run.outcome == status::failed && run.reason.empty() &&
+  if (out.empty() && run.status == status::failed && run.reason.empty() &&
       (memory_broke || other_broke)) {
     const std::string next = other_broke ? " " + next_step(run) : "";
     out += paragraph("Why", "nothing that was recorded shows a cause." + next, style);
@@ -138,9 +138,9 @@ inline std::string explanation(const result& run, const terminal_style& style) {
 inline std::string render(const result& run, const terminal_style& style = {}) {
   std::string out = heading(run, style);
   if (!run.reason.empty()) out += paragraph("Reason", run.reason, style);
-  if (run.outcome == status::skipped) return out;
-  if (run.dataset) out += dataset_rows(*run.dataset);
-  const bool has_figures = run.outcome != status::error || !run.checks.empty();
+  if (run.status == status::skipped) return out;
+  if (run.internals.dataset) out += dataset_rows(*run.internals.dataset);
+  const bool has_figures = run.status != status::error || !run.checks.empty();
   return out + (has_figures ? metric_rows(run, style) : "") + explanation(run, style);
 }
 

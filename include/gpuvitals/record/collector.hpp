@@ -47,16 +47,11 @@ class collector final : public probe_sink {
 
   /// Adds a sampler, and takes its first readings at once.
   template <class Sampler>
-  Sampler& attach(std::unique_ptr<Sampler> added) {
-    Sampler& kept = *added;
-    const std::lock_guard lock{sampling_};
-    poll(kept, &sampler::sample);
-    samplers_.push_back(
-        std::make_unique<entry>(entry{std::move(added), &type_tag<Sampler>, newest_}));
-    newest_ = samplers_.back().get();
-    return kept;
+  void attach(std::unique_ptr<Sampler> added) {
+    adopt(std::move(added), &type_tag<Sampler>).attached_to(*this);
   }
 
+  /// The attached sampler of that type, or null. Takes no lock.
   template <class Sampler>
   [[nodiscard]] Sampler* find() const {
     for (const entry* e = newest_; e != nullptr; e = e->older) {
@@ -117,6 +112,14 @@ class collector final : public probe_sink {
 
   template <class>
   static constexpr char type_tag = 0;
+
+  sampler& adopt(std::unique_ptr<sampler> added, const void* type) {
+    const std::lock_guard lock{sampling_};
+    poll(*added, &sampler::sample);
+    samplers_.push_back(std::make_unique<entry>(entry{std::move(added), type, newest_}));
+    newest_ = samplers_.back().get();
+    return *samplers_.back()->source;
+  }
 
   void start() {
     ticker_.start(

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "../trace/gauge.hpp"
+#include "../trace/internals.hpp"
 #include "../trace/units.hpp"
 #include "clock.hpp"
 #include "event_ring.hpp"
@@ -70,22 +71,6 @@ class probe_sink {
 /// Marks a stretch of time, from its creation to its end. It ends on the thread that began it.
 class [[nodiscard("a scope that is not kept in a variable ends at once")]] scope {
  public:
-  scope(detail::probe_sink& sink, detail::span_kind kind, std::int64_t amount = 0)
-      : sink_(&sink), ring_(&sink.ring()), amount_(amount), kind_(kind) {
-    if (kind == detail::span_kind::step) {
-      if (ring_->open_steps() != 0) sink.misuse("a step began inside another step");
-      ring_->count_open_steps(+1);
-    } else if (kind == detail::span_kind::epoch) {
-      if (sink.open_epoch.exchange(sink.epochs_begun++) != detail::no_epoch) {
-        sink.misuse("an epoch began inside another epoch");
-      }
-    }
-    epoch_ = sink.open_epoch.load(std::memory_order_relaxed);
-    hooks_ = sink.hooks.load(std::memory_order_acquire);
-    if (hooks_ != nullptr) range_ = hooks_->start(kind);
-    begin_ = detail::now();
-  }
-
   scope(scope&& other) noexcept
       : sink_(std::exchange(other.sink_, nullptr)),
         ring_(other.ring_),
@@ -119,6 +104,25 @@ class [[nodiscard("a scope that is not kept in a variable ends at once")]] scope
   }
 
  private:
+  friend detail::access;
+  friend class probes;
+
+  scope(detail::probe_sink& sink, detail::span_kind kind, std::int64_t amount = 0)
+      : sink_(&sink), ring_(&sink.ring()), amount_(amount), kind_(kind) {
+    if (kind == detail::span_kind::step) {
+      if (ring_->open_steps() != 0) sink.misuse("a step began inside another step");
+      ring_->count_open_steps(+1);
+    } else if (kind == detail::span_kind::epoch) {
+      if (sink.open_epoch.exchange(sink.epochs_begun++) != detail::no_epoch) {
+        sink.misuse("an epoch began inside another epoch");
+      }
+    }
+    epoch_ = sink.open_epoch.load(std::memory_order_relaxed);
+    hooks_ = sink.hooks.load(std::memory_order_acquire);
+    if (hooks_ != nullptr) range_ = hooks_->start(kind);
+    begin_ = detail::now();
+  }
+
   detail::probe_sink* sink_;
   detail::event_ring* ring_;
   const detail::range_hooks* hooks_ = nullptr;
@@ -159,14 +163,22 @@ class probes {
     sink_->report(detail::gauge::pool_reserved, device, static_cast<std::int64_t>(reserved.value));
   }
 
-  /// The library's own way in. Not part of the stable interface.
-  [[nodiscard]] detail::probe_sink& sink() const { return *sink_; }
-
  protected:
   explicit probes(detail::probe_sink& sink) : sink_(&sink) {}
 
  private:
+  friend detail::access;
+  [[nodiscard]] detail::probe_sink& internals() const { return *sink_; }
+
   detail::probe_sink* sink_;
 };
 
+namespace detail {
+
+/// A scope of a kind that only the library marks.
+inline scope open_scope(const probes& run, span_kind kind) {
+  return access::make<scope>(internals_of(run), kind);
+}
+
+}  // namespace detail
 }  // namespace gpuvitals

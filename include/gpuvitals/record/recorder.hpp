@@ -16,28 +16,17 @@ namespace gpuvitals {
 class recorder : public probes {
  public:
   /// Takes any number of timelines, such as `cuda::timeline{}`.
-  template <class... Samplers>
-    requires(std::is_base_of_v<detail::sampler, Samplers> && ...)
-  explicit recorder(Samplers... samplers) : recorder(std::make_unique<detail::collector>()) {
-    (attach(std::move(samplers)), ...);
+  template <class... Timelines>
+    requires(std::is_base_of_v<detail::sampler, Timelines> && ...)
+  explicit recorder(Timelines... timelines) : recorder(std::make_unique<detail::collector>()) {
+    (attach(std::move(timelines)), ...);
   }
-
-  /// For the scenario runner, whose collector sends everything to the supervisor.
-  explicit recorder(std::unique_ptr<detail::collector> collector)
-      : probes(*collector), collector_(std::move(collector)) {}
 
   /// Adds a timeline, which lives as long as the recorder.
-  template <class Sampler>
-  Sampler& attach(Sampler sampler) {
-    Sampler& kept = collector_->attach(std::make_unique<Sampler>(std::move(sampler)));
-    if constexpr (requires { kept.attached_to(*this); }) kept.attached_to(*this);
-    return kept;
-  }
-
-  /// The attached timeline of that type, or null. Takes no lock.
-  template <class Sampler>
-  [[nodiscard]] Sampler* find() const {
-    return collector_->find<Sampler>();
+  template <class Timeline>
+    requires std::is_base_of_v<detail::sampler, Timeline>
+  void attach(Timeline timeline) {
+    collector_->attach(std::make_unique<Timeline>(std::move(timeline)));
   }
 
   /// Adds a reading of a metric of your own. The metric's value is the median of its readings.
@@ -46,14 +35,18 @@ class recorder : public probes {
     detail::own_metric like;  // nvcc mistranslates a braced list here
     like.name = what.name;
     like.unit = what.unit;
-    like.direction = what.direction;
+    like.better = what.better;
     collector_->record(like, detail::plain_number(value));
   }
 
-  /// The library's own way in. Not part of the stable interface.
+ private:
+  friend detail::access;
+
+  explicit recorder(std::unique_ptr<detail::collector> collector)
+      : probes(*collector), collector_(std::move(collector)) {}
+
   [[nodiscard]] detail::collector& internals() const { return *collector_; }
 
- private:
   std::unique_ptr<detail::collector> collector_;
 };
 

@@ -6,6 +6,8 @@
 
 namespace gpuvitals::detail {
 
+class collector;
+
 /// A source of measurements, polled by a recorder inside the job or by the supervisor outside it.
 /// One thread calls it at a time. Each call gets an empty trace, which is then merged into the
 /// run's, so a sampler keeps its own state.
@@ -15,6 +17,9 @@ class sampler {
   sampler(const sampler&) = delete;
   sampler& operator=(const sampler&) = delete;
   virtual ~sampler() = default;
+
+  /// Called once a recorder has taken the sampler, and its first readings.
+  virtual void attached_to(collector& /*owner*/) {}
 
   /// Adds what is new since the last call. Called about 100 times a second; must not wait for
   /// the device. `job` lists the live processes of the run.

@@ -29,7 +29,8 @@ struct job_launch {
 
 struct job_report {
   trace run{};
-  status outcome = status::passed;  ///< as far as the job goes; nothing is judged yet
+  gpuvitals::status status =
+      gpuvitals::status::passed;  ///< as far as the job goes; nothing is judged yet
   std::string reason{};
   named_values parameters{};
   std::string output{};  ///< the end of what it printed
@@ -90,8 +91,8 @@ class supervisor {
   }
 
   void fail(std::string reason) {
-    if (report_.outcome == status::error) return;  // the job's own words say more
-    report_.outcome = status::error;
+    if (report_.status == status::error) return;  // the job's own words say more
+    report_.status = status::error;
     report_.reason = std::move(reason);
   }
 
@@ -106,7 +107,7 @@ class supervisor {
       } else if (exited && (!ended_ || *exited != 0)) {
         fail("the job " + ending_text(*exited) + (ended_ ? ", after it had returned" : ""));
       } else if (exited || lives_on_) {
-        return report_.outcome == status::passed;
+        return report_.status == status::passed;
       } else if (now() > deadline_) {
         fail("the job hung: it had not " + std::string(ended_ ? "exited" : "returned") + " after " +
              seconds_text(to_seconds(launch_.timeout)));
@@ -132,7 +133,7 @@ class supervisor {
       } else if (kind == message::outsider) {
         outsiders_.push_back(body.next<int>());
       } else {
-        body(report_.outcome, report_.reason, lives_on_);
+        body(report_.status, report_.reason, lives_on_);
         ended_ = true;
       }
     });

@@ -25,7 +25,7 @@ void each_member(Io& io, Value& v) {
   } else if constexpr (std::is_same_v<type, series>) {
     io(v.what, v.subject, v.points);
   } else if constexpr (std::is_same_v<type, own_metric>) {
-    io(v.name, v.unit, v.direction, v.readings);
+    io(v.name, v.unit, v.better, v.readings);
   } else if constexpr (std::is_same_v<type, device_facts>) {
     io(v.index, v.name, v.memory_total, v.throttle_reasons, v.throttled_samples);
   } else if constexpr (std::is_same_v<type, holder>) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "../trace/error.hpp"
+#include "../trace/internals.hpp"
 #include "../trace/text.hpp"
 
 namespace gpuvitals {
@@ -22,9 +23,9 @@ std::string parameter_text(const Value& value) {
     return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
   } else {
     // "64MiB" where that is exact, since it goes into the run's name.
-    std::string text = value_text(value.value, Value::symbol);
+    std::string text = value_text(value.value, symbol_of<Value>);
     std::erase(text, ' ');
-    const bool exact = parse_value(text, Value::symbol) == value.value;
+    const bool exact = parse_value(text, symbol_of<Value>) == value.value;
     return exact && text.find_first_of("/%") == std::string::npos ? text : exact_text(value.value);
   }
 }
@@ -42,11 +43,20 @@ Value parse_parameter(const std::string& name, const std::string& text) {
     if (const auto number = parse_number<Value>(text)) return *number;
     wanted = std::is_integral_v<Value> ? "a whole number in its range" : "a number";
   } else {
-    if (const auto number = parse_value(text, Value::symbol)) return Value{*number};
-    wanted = std::string("a value in ") + Value::symbol;
+    if (const auto number = parse_value(text, symbol_of<Value>)) return Value{*number};
+    wanted = std::string("a value in ") + symbol_of<Value>;
   }
   throw error(name + " must be " + wanted + ", not '" + text + "'");
 }
+
+/// A field of a job, read and written as text.
+template <class Job>
+struct job_field {
+  std::string name;
+  std::function<std::string(const Job&)> get;
+  std::function<void(Job&, const std::string&)> set;
+  std::vector<std::string> values;
+};
 
 }  // namespace detail
 
@@ -57,19 +67,23 @@ class axis {
  public:
   /// `field` is a pointer to a member, or a function that returns a reference into the job.
   template <class Field, class Value = std::remove_cvref_t<std::invoke_result_t<Field, Job&>>>
-  axis(std::string label, Field field, const std::vector<std::type_identity_t<Value>>& sweep = {})
-      : name(std::move(label)),
-        get([field](Job job) { return detail::parameter_text<Value>(std::invoke(field, job)); }),
-        set([field, known_as = name](Job& job, const std::string& text) {
-          std::invoke(field, job) = detail::parse_parameter<Value>(known_as, text);
-        }) {
-    for (const Value& value : sweep) values.push_back(detail::parameter_text<Value>(value));
+  axis(const std::string& name, Field field,
+       const std::vector<std::type_identity_t<Value>>& values = {}) {
+    field_.name = name;
+    field_.get = [field](Job job) {
+      return detail::parameter_text<Value>(std::invoke(field, job));
+    };
+    field_.set = [field, name](Job& job, const std::string& text) {
+      std::invoke(field, job) = detail::parse_parameter<Value>(name, text);
+    };
+    for (const Value& value : values) field_.values.push_back(detail::parameter_text<Value>(value));
   }
 
-  std::string name;
-  std::vector<std::string> values;
-  std::function<std::string(const Job&)> get;
-  std::function<void(Job&, const std::string&)> set;
+ private:
+  friend detail::access;
+  [[nodiscard]] const detail::job_field<Job>& internals() const { return field_; }
+
+  detail::job_field<Job> field_;
 };
 
 }  // namespace gpuvitals

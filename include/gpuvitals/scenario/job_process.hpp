@@ -40,7 +40,7 @@ inline int be_the_job(const std::vector<std::string>& arguments) {
   for (std::size_t i = fixed; i + 1 < arguments.size(); i += 2) {
     order.parameters.emplace_back(arguments[i], arguments[i + 1]);
   }
-  run_context context{order};
+  auto context = access::make<run_context>(order);
   const job_ending ending = run_guarded([&] {
     for (const scenario_entry& entry : registered_scenarios()) {
       if (entry.name != arguments[1]) continue;
@@ -50,10 +50,11 @@ inline int be_the_job(const std::vector<std::string>& arguments) {
     throw error("the scenario " + arguments[1] + " is not registered in the job's process");
   });
   if (ending.out_of_memory)
-    context.recorder().internals().set_note(note::out_of_memory, ending.reason);
-  const bool lives_on = context.finish();
+    internals_of(context.recorder()).set_note(note::out_of_memory, ending.reason);
+  internals_of(context).recorder.reset();  // sends the rest of the trace
+  const bool lives_on = internals_of(context).lives_on;
   std::fflush(nullptr);
-  send(*channel, message::ended, ending.outcome, ending.reason, lives_on);
+  send(*channel, message::ended, ending.status, ending.reason, lives_on);
   if (!lives_on) return exit_fine;
   for (;;) ::pause();
 }

@@ -10,7 +10,7 @@ namespace gpuvitals {
 
 /// What a scenario program can tell the runner about itself.
 struct program_traits {
-  bool has_cuda = true;  ///< if false, `auto` means the host and `cuda` is skipped
+  bool built_with_cuda = true;  ///< if false, `auto` means the host and `cuda` is skipped
   /// Throws for a `--data` file that is no use, before anything runs.
   std::function<void(const std::string& path)> check_data{};
   /// What `--self-test` runs, on "host" or "cuda".
@@ -48,10 +48,10 @@ inline std::string ctest_list(const std::vector<planned_run>& runs) {
     std::string level = "=";
     while ((run.name + "]").find("]" + level + "]") != std::string::npos) level += '=';
     // Each repetition may also size the job, and must be left the time to report its own timeout.
-    const double timeout = std::ceil((run.repetitions + 1) * (run.scenario->timeout.value + 30));
+    const double timeout = std::ceil((run.repeat + 1) * (run.scenario->timeout.value + 30));
     text.append("_gpuvitals_add_run([").append(level).append("[").append(run.name);
-    text += "]" + level + "] " + exact_text(timeout) +
-            (run.scenario->needs_cuda ? " ON)\n" : " OFF)\n");
+    text +=
+        "]" + level + "] " + exact_text(timeout) + (run.scenario->needs_gpu ? " ON)\n" : " OFF)\n");
   }
   return text;
 }
@@ -59,10 +59,8 @@ inline std::string ctest_list(const std::vector<planned_run>& runs) {
 inline void run_self_test(const program_traits& traits, const placement& where, reporter& report) {
   if (!traits.self_test) throw error("this program has no self-test; gpuvitals-scenarios has one");
   if (const std::string why = where.obstacle(false, false); !why.empty()) {
-    report.add({{.name = "self-test",
-                 .outcome = status::skipped,
-                 .reason = why,
-                 .device = where.label()}});
+    report.add(
+        {{.name = "self-test", .status = status::skipped, .reason = why, .device = where.label()}});
     return;
   }
   for (const auto& [name, value] : where.variables()) ::setenv(name.c_str(), value.c_str(), 1);
@@ -74,16 +72,16 @@ inline void run_self_test(const program_traits& traits, const placement& where, 
 
 inline void run_all(const std::vector<planned_run>& runs, runner maker, reporter& report) {
   int total = 0, begun = 0;
-  for (const planned_run& run : runs) total += run.repetitions;
+  for (const planned_run& run : runs) total += run.repeat;
   for (const planned_run& run : runs) {
-    for (int i = 0; i < run.repetitions; ++i) {
+    for (int i = 0; i < run.repeat; ++i) {
       const std::string counter =
           "[" + std::to_string(++begun) + "/" + std::to_string(total) + "] ";
       finished_run made;
       try {
         made = maker.make(run, counter);
       } catch (const std::exception& problem) {
-        made.verdict = {.name = run.name, .outcome = status::error, .reason = problem.what()};
+        made.verdict = {.name = run.name, .status = status::error, .reason = problem.what()};
       }
       if (interrupted_by != 0) return;
       report.add(std::move(made));
@@ -105,7 +103,7 @@ inline int run_program(const std::string& program, const std::vector<std::string
   const std::vector<planned_run> runs = plan_runs(options);
   if (options.ctest_list) return say(ctest_list(runs));
   if (options.list) return say(run_list(runs, options.json));
-  const placement where{options.device, traits.has_cuda};
+  const placement where{options.device, traits.built_with_cuda};
   if (!options.data.empty()) {
     if (::access(options.data.c_str(), R_OK) != 0)
       throw_system_error("cannot read " + options.data);

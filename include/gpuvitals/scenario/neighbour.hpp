@@ -27,11 +27,11 @@ class neighbour {
       bool succeeded = false;
       const detail::job_ending ending =
           detail::run_guarded([&] { succeeded = ::read(theirs.get(), &go, 1) == 1 && attempt(); });
-      const bool broke = ending.outcome != status::passed && !ending.out_of_memory;
+      const bool broke = ending.status != status::passed && !ending.out_of_memory;
       if (broke) detail::write_all(STDERR_FILENO, "neighbour: " + ending.reason + "\n");
       ::_exit(broke ? detail::exit_error : succeeded ? detail::exit_fine : detail::exit_failed);
     }
-    detail::send(context.order_.channel, detail::message::outsider, pid_);
+    detail::send(detail::internals_of(context).order.channel, detail::message::outsider, pid_);
   }
 
   neighbour(const neighbour&) = delete;

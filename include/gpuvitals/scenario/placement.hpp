@@ -14,7 +14,7 @@ namespace gpuvitals::detail {
 class placement {
  public:
   /// `request` is the value of --device. Asking for CUDA never gives the host.
-  placement(const std::string& request, bool has_cuda)
+  placement(const std::string& request, bool built_with_cuda)
       : gpu_required_(request != "host" && gpu_is_required()) {
     if (request == "host") return;
     std::optional<int> ordinal;
@@ -23,7 +23,7 @@ class placement {
       throw error("unknown device '" + request + "'; use auto, cuda, cuda:N or host");
     }
     cards_ = choose_cards(ordinal);
-    if (!has_cuda) cards_->unavailable = "this program was built without the CUDA toolkit";
+    if (!built_with_cuda) cards_->unavailable = "this program was built without the CUDA toolkit";
     if (cards_->unavailable.empty()) return;
     cards_->device = "cuda";
     if (request == "auto" && !gpu_required_) why_host_ = std::exchange(cards_, {})->unavailable;
@@ -44,8 +44,8 @@ class placement {
   [[nodiscard]] bool gpu_required() const { return gpu_required_; }
 
   /// Why a job with these needs cannot run now; empty if it can.
-  [[nodiscard]] std::string obstacle(bool needs_cuda, bool needs_device_alone) const {
-    if (!cards_) return needs_cuda ? "this mechanism is real only on a GPU" : "";
+  [[nodiscard]] std::string obstacle(bool needs_gpu, bool needs_device_alone) const {
+    if (!cards_) return needs_gpu ? "this mechanism is real only on a GPU" : "";
     if (!cards_->unavailable.empty()) return cards_->unavailable;
     return needs_device_alone ? other_tenants(*cards_) : "";
   }

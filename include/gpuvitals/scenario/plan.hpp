@@ -20,7 +20,7 @@ struct planned_run {
   bool faulty;
   named_values parameters;
   std::vector<check> expect;
-  int repetitions;
+  int repeat;
 };
 
 inline bool selects(const std::string& pattern, const planned_run& run) {
@@ -42,8 +42,8 @@ inline void validate(const scenario_entry& entry) {
   for (const scenario_entry& other : registered_scenarios()) {
     if (&other != &entry && other.name == entry.name) refuse("is registered twice");
   }
-  if (entry.expect.checks().empty()) refuse("has no limits to expect, so it could never fail");
-  if (entry.repetitions < 1) refuse("needs at least one repetition");
+  if (entry.expect.empty()) refuse("has no limits to expect, so it could never fail");
+  if (entry.repeat < 1) refuse("needs a `repeat` of at least 1");
   if (!(entry.timeout.value > 0 && entry.timeout.value < 1e9)) refuse("needs a positive timeout");
 }
 
@@ -152,7 +152,7 @@ inline std::vector<planned_run> plan_runs(const scenario_options& options) {
       for (const bool faulty : {false, true}) {
         if (faulty && !entry.has_fault) continue;
         runs.push_back({&entry, stem + (faulty ? "/faulty" : "/healthy"), faulty, parameters,
-                        entry.expect.checks(), repeat.value_or(entry.repetitions)});
+                        entry.expect, repeat.value_or(entry.repeat)});
       }
     }
   }

@@ -27,8 +27,8 @@ class reporter {
 
   void add(finished_run run) {
     result& verdict = run.verdict;
-    if (verdict.outcome == status::skipped && where_.gpu_required()) {
-      verdict.outcome = status::failed;
+    if (verdict.status == status::skipped && where_.gpu_required()) {
+      verdict.status = status::failed;
       verdict.reason =
           "GPUVITALS_REQUIRE_GPU is set, and the run could not be made: " + verdict.reason;
     }
@@ -36,7 +36,7 @@ class reporter {
     if (!verdict.passed()) print(job_output(run.output));
     if (options_.ctest) print(cdash_measurements(verdict));
     print("\n");
-    ++counts_[static_cast<std::size_t>(verdict.outcome)];
+    ++counts_[static_cast<std::size_t>(verdict.status)];
     cases_.push_back(junit_case_of(verdict, run.seconds));
     runs_.push_back(std::move(verdict));
   }

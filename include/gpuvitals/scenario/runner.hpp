@@ -32,16 +32,16 @@ class runner {
     const timestamp start = now();
     const scenario_entry& scenario = *planned.scenario;
     named_values parameters = planned.parameters;
-    job_report report{.reason = where_.obstacle(scenario.needs_cuda, scenario.needs_device_alone)};
-    if (!report.reason.empty()) report.outcome = status::skipped;
+    job_report report{.reason = where_.obstacle(scenario.needs_gpu, scenario.needs_device_alone)};
+    if (!report.reason.empty()) report.status = status::skipped;
 
-    if (report.outcome == status::passed && !sizing_.complete(scenario, parameters)) {
+    if (report.status == status::passed && !sizing_.complete(scenario, parameters)) {
       report =
           supervise(scenario, errand::size, parameters, counter + "sizing the job for the device");
-      if (report.outcome == status::passed) sizing_.learn(report.parameters);
+      if (report.status == status::passed) sizing_.learn(report.parameters);
       sizing_.complete(scenario, parameters);
     }
-    if (report.outcome == status::passed) {
+    if (report.status == status::passed) {
       const errand what = planned.faulty ? errand::faulty : errand::healthy;
       report = supervise(scenario, what, parameters, counter + planned.name);
     }
@@ -54,7 +54,7 @@ class runner {
       verdict.parameters.emplace_back("data", options_.data.substr(options_.data.rfind('/') + 1));
     }
     std::sort(verdict.parameters.begin(), verdict.parameters.end());
-    if (!options_.trace.empty() && verdict.outcome != status::skipped)
+    if (!options_.trace.empty() && verdict.status != status::skipped)
       export_trace(verdict, report.run);
     return {std::move(verdict), std::move(report.output), to_seconds(now() - start)};
   }
@@ -78,17 +78,17 @@ class runner {
   }
 
   [[nodiscard]] result decide(const planned_run& planned, const job_report& report) const {
-    if (report.outcome == status::skipped)
-      return {.outcome = status::skipped, .reason = report.reason};
-    if (report.outcome == status::error) {
+    if (report.status == status::skipped)
+      return {.status = status::skipped, .reason = report.reason};
+    if (report.status == status::error) {
       result partial = judge_trace(report.run, {});
-      partial.outcome = status::error;
+      partial.status = status::error;
       partial.reason = report.reason;
       return partial;
     }
     result verdict = judge_trace(report.run, planned.expect);
     if (verdict.device == "host" && !where_.on_host()) {
-      return {.outcome = status::error,
+      return {.status = status::error,
               .reason = "CUDA was asked for, and the job opened the host device"};
     }
     if (planned.faulty) {
@@ -106,7 +106,7 @@ class runner {
       write_atomically(options_.trace + "/" + name + ".trace.json",
                        chrome_trace_writer{run}.write());
     } catch (const error& problem) {
-      verdict.outcome = status::error;
+      verdict.status = status::error;
       append_item(verdict.reason, problem.what(), "; ");
     }
   }

@@ -27,9 +27,9 @@ struct scenario {
   limits symptom{};                   ///< what the faulty run must show
   cause_name cause{};                 ///< what must be found in it
   std::vector<axis<Job>> axes{};
-  int repetitions = 1;
+  int repeat = 1;
   seconds timeout{300};
-  bool needs_cuda = false;          ///< skip on the host device
+  bool needs_gpu = false;           ///< skip on the host device
   bool needs_device_alone = false;  ///< skip where someone else is computing
 };
 
@@ -47,13 +47,13 @@ struct axis_entry {
 struct scenario_entry {
   std::string name;
   std::string about;
-  limits expect;
-  limits symptom;
+  std::vector<check> expect;
+  std::vector<check> symptom;
   cause_name cause;
   bool has_fault;
-  int repetitions;
+  int repeat;
   seconds timeout;
-  bool needs_cuda;
+  bool needs_gpu;
   bool needs_device_alone;
   std::vector<axis_entry> axes{};
   std::function<void(run_context&)> run{};
@@ -68,51 +68,58 @@ inline std::vector<scenario_entry>& registered_scenarios() {
 template <class Job>
 Job job_for(const scenario<Job>& described, const run_context& context) {
   Job job = described.job;
-  for (const axis<Job>& field : described.axes) {
-    if (const std::string* text = find_value(context.parameters(), field.name))
-      field.set(job, *text);
+  for (const axis<Job>& each : described.axes) {
+    const job_field<Job>& field = internals_of(each);
+    const std::string* text = find_value(context.parameters(), field.name);
+    if (text != nullptr) field.set(job, *text);
   }
   return job;
 }
 
 template <class Job>
-void add_axis(scenario_entry& entry, const scenario<Job>& described, const axis<Job>& field,
-              bool sized) {
+axis_entry entry_of(const job_field<Job>& field, const Job& job, bool sized) {
   std::vector<std::string> values = field.values;
-  if (values.empty() && !sized) values.push_back(field.get(described.job));
-  entry.axes.push_back(
-      {field.name, values, sized, [field, job = described.job](const std::string& text) {
-         Job changed = job;
-         field.set(changed, text);
-         return field.get(changed);
-       }});
+  if (values.empty() && !sized) values.push_back(field.get(job));
+  return {field.name, values, sized, [field, job](const std::string& text) {
+            Job changed = job;
+            field.set(changed, text);
+            return field.get(changed);
+          }};
 }
 
 template <class Job>
 bool add_scenario(scenario<Job> described) {
-  scenario_entry entry{described.name,        described.about,
-                       described.expect,      described.symptom,
-                       described.cause,       bool(described.fault),
-                       described.repetitions, described.timeout,
-                       described.needs_cuda,  described.needs_device_alone};
-  for (const axis<Job>& field : described.axes) add_axis(entry, described, field, false);
-  // The scenario's own axis wins over its job's of the same name.
-  [[maybe_unused]] const auto inherit = [&](const std::vector<axis<Job>>& fields, bool sized) {
-    for (const axis<Job>& field : fields) {
+  scenario_entry entry{.name = described.name,
+                       .about = described.about,
+                       .expect = internals_of(described.expect),
+                       .symptom = internals_of(described.symptom),
+                       .cause = described.cause,
+                       .has_fault = bool(described.fault),
+                       .repeat = described.repeat,
+                       .timeout = described.timeout,
+                       .needs_gpu = described.needs_gpu,
+                       .needs_device_alone = described.needs_device_alone};
+  // Of two axes with one name the first wins, so the scenario's own replace its job's.
+  const auto add_axes = [&](const std::vector<axis<Job>>& axes, bool sized) {
+    for (const axis<Job>& each : axes) {
+      const job_field<Job>& field = internals_of(each);
       const auto same = [&](const axis_entry& known) { return known.name == field.name; };
       if (std::any_of(entry.axes.begin(), entry.axes.end(), same)) continue;
-      add_axis(entry, described, field, sized);
-      described.axes.push_back(field);
+      entry.axes.push_back(entry_of(field, described.job, sized));
+      described.axes.push_back(each);
     }
   };
-  if constexpr (requires { Job::axes(); }) inherit(Job::axes(), false);
+  add_axes(std::exchange(described.axes, {}), false);
+  if constexpr (requires { Job::axes(); }) add_axes(Job::axes(), false);
   if constexpr (requires { Job::sized(); }) {
-    inherit(Job::sized(), true);
+    add_axes(Job::sized(), true);
     entry.size = [described](run_context& context) {
       Job job = job_for(described, context);
       job.size(context);
       named_values chosen;
-      for (const axis<Job>& field : Job::sized()) chosen.emplace_back(field.name, field.get(job));
+      for (const axis<Job>& each : Job::sized()) {
+        chosen.emplace_back(internals_of(each).name, internals_of(each).get(job));
+      }
       return chosen;
     };
   }

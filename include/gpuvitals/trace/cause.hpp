@@ -7,7 +7,6 @@ namespace gpuvitals {
 /// Names a cause, as `finding::cause` does. Each file of judge/causes/ adds one to `cause`.
 struct cause_name {
   std::string_view name{};
-  bool of_machine = false;  ///< not the job's doing, so a healthy job may meet it
 };
 
 }  // namespace gpuvitals

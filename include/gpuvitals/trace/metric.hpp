@@ -17,23 +17,14 @@ constexpr double plain_number(Value value) {
     return value.value;
   }
 }
-
-template <class Value>
-constexpr std::string_view symbol_of() {
-  if constexpr (std::is_arithmetic_v<Value>) {
-    return "";
-  } else {
-    return Value::symbol;
-  }
-}
 }  // namespace detail
 
 /// Something that can be measured and limited. `Value` is a quantity such as `bytes`, or `double`.
 template <class Value = double>
 struct metric {
   std::string_view name;
-  better direction = better::lower;
-  std::string_view unit = detail::symbol_of<Value>();
+  gpuvitals::better better = gpuvitals::better::lower;
+  std::string_view unit = detail::symbol_of<Value>;
 
   template <class Limit>
   check operator<=(Limit limit) const {

@@ -17,7 +17,7 @@ struct measurement {
   std::string name{};
   std::optional<double> value{};
   std::string unit{};
-  better direction = better::lower;
+  gpuvitals::better better = gpuvitals::better::lower;
   std::string source{};
   std::string reason{};
   std::vector<double> samples{};  ///< the value over successive parts of the run
@@ -46,7 +46,7 @@ enum class certainty { possible, likely, certain };
 /// Why a run went wrong.
 struct finding {
   std::string cause{};
-  certainty how_sure = certainty::possible;
+  gpuvitals::certainty certainty = gpuvitals::certainty::possible;
   std::string evidence{};
   std::string fix{};
   std::optional<double> at{};               ///< seconds into the timeline at which it began
@@ -108,12 +108,23 @@ struct dataset_summary {
   named_values details{};
 };
 
+/// The parts of a result that are promised as JSON, and not as C++.
+struct run_internals {
+  run_timeline timeline{};
+  std::vector<gpu_summary> gpus{};
+  std::vector<holder> processes{};
+  std::optional<dataset_summary> dataset{};
+  std::vector<kernel_total> kernels{};  ///< a profile's longest
+  std::vector<std::string> remarks{};   ///< on how a file was read
+  std::string next{};                   ///< what to capture, where a file shows too little
+};
+
 }  // namespace detail
 
 /// All that is known of one run, once judged.
 struct result {
   std::string name{};
-  status outcome = status::passed;
+  gpuvitals::status status = gpuvitals::status::passed;
   std::string reason{};       ///< why it was skipped, is an error, or failed beyond its checks
   std::string device{};       ///< "host", "cuda:0" or "stand-in"
   std::string device_name{};  ///< the model
@@ -124,15 +135,9 @@ struct result {
   std::vector<double> epochs{};             ///< seconds
   std::vector<std::string> disturbances{};  ///< what else was going on; empty for a quiet run
   named_values software{};                  ///< versions: driver, cuda, cudnn
-  detail::run_timeline timeline{};
-  std::vector<detail::gpu_summary> gpus{};
-  std::vector<detail::holder> processes{};
-  std::optional<detail::dataset_summary> dataset{};
-  std::vector<detail::kernel_total> kernels{};  ///< a profile's longest
-  std::vector<std::string> remarks{};           ///< on how a file was read
-  std::string next{};                           ///< what to capture, where a file shows too little
+  detail::run_internals internals{};        ///< only for printing and storing; may change
 
-  [[nodiscard]] bool passed() const { return outcome == status::passed; }
+  [[nodiscard]] bool passed() const { return status == gpuvitals::status::passed; }
   explicit operator bool() const { return passed(); }
 
   /// The measurement of that name, or null.

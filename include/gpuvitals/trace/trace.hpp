@@ -55,7 +55,7 @@ struct folded_past {
 struct own_metric {
   std::string name{};
   std::string unit{};
-  better direction = better::lower;
+  gpuvitals::better better = gpuvitals::better::lower;
   series readings{};
 };
 
@@ -144,7 +144,7 @@ struct trace {
     for (own_metric& known : own_metrics) {
       if (known.name == like.name) return known;
     }
-    return own_metrics.emplace_back(own_metric{like.name, like.unit, like.direction});
+    return own_metrics.emplace_back(own_metric{like.name, like.unit, like.better});
   }
 
   [[nodiscard]] std::optional<double> memory_total(int index) const {

@@ -6,26 +6,9 @@
 
 #include <compare>
 #include <cstddef>
+#include <type_traits>
 
 namespace gpuvitals {
-
-/// A number whose unit is part of its type, so that bytes never meet percent.
-template <class Unit>
-struct quantity {
-  double value = 0;
-
-  static constexpr const char* symbol = Unit::symbol;
-
-  /// The value as a whole number, for sizes.
-  [[nodiscard]] constexpr std::size_t count() const { return static_cast<std::size_t>(value); }
-
-  friend constexpr auto operator<=>(quantity, quantity) = default;
-  friend constexpr quantity operator+(quantity a, quantity b) { return {a.value + b.value}; }
-  friend constexpr quantity operator-(quantity a, quantity b) { return {a.value - b.value}; }
-  friend constexpr quantity operator*(quantity a, double factor) { return {a.value * factor}; }
-  friend constexpr quantity operator*(double factor, quantity a) { return {a.value * factor}; }
-  friend constexpr quantity operator/(quantity a, double divisor) { return {a.value / divisor}; }
-};
 
 namespace detail {
 // clang-format off
@@ -36,16 +19,42 @@ struct in_times      { static constexpr const char* symbol = "x"; };
 struct in_per_second { static constexpr const char* symbol = "1/s"; };
 // clang-format on
 
+/// A number whose unit is part of its type, so that bytes never meet percent.
+template <class Unit>
+struct quantity {
+  double value = 0;
+
+  /// A size as a whole number.
+  [[nodiscard]] constexpr std::size_t count() const
+    requires std::is_same_v<Unit, in_bytes>
+  {
+    return static_cast<std::size_t>(value);
+  }
+
+  friend constexpr auto operator<=>(quantity, quantity) = default;
+  friend constexpr quantity operator+(quantity a, quantity b) { return {a.value + b.value}; }
+  friend constexpr quantity operator-(quantity a, quantity b) { return {a.value - b.value}; }
+  friend constexpr quantity operator*(quantity a, double factor) { return {a.value * factor}; }
+  friend constexpr quantity operator*(double factor, quantity a) { return {a.value * factor}; }
+  friend constexpr quantity operator/(quantity a, double divisor) { return {a.value / divisor}; }
+};
+
+/// Empty for a plain number.
+template <class Value>
+inline constexpr const char* symbol_of = "";
+template <class Unit>
+inline constexpr const char* symbol_of<quantity<Unit>> = Unit::symbol;
+
 inline constexpr double kibi = 1024;
 inline constexpr double mebi = kibi * kibi;
 inline constexpr double gibi = mebi * kibi;
 }  // namespace detail
 
-using bytes = quantity<detail::in_bytes>;
-using seconds = quantity<detail::in_seconds>;
-using percent = quantity<detail::in_percent>;
-using ratio = quantity<detail::in_times>;
-using rate = quantity<detail::in_per_second>;
+using bytes = detail::quantity<detail::in_bytes>;
+using seconds = detail::quantity<detail::in_seconds>;
+using percent = detail::quantity<detail::in_percent>;
+using ratio = detail::quantity<detail::in_times>;
+using rate = detail::quantity<detail::in_per_second>;
 
 inline namespace literals {
 

@@ -66,7 +66,7 @@ void scope_cost() {
   std::vector<double> scopes, to_clock, to_pause;
   long allocated = 0;
   for (int round = 0; round < 51; ++round) {
-    run.internals().settle();
+    gv::detail::internals_of(run).settle();
     constexpr int burst = 20'000;
     const double reads = nanoseconds_each(burst, [] {
       const auto begin = gv::detail::now();

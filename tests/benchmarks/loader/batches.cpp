@@ -31,7 +31,7 @@ void next_batch(benchmark::State& state, int chunk, gv::data::loader_options opt
   run.record(read_amplification,
              {(after.decoded - before.decoded).value / (after.delivered - before.delivered).value});
   state.SetItemsProcessed(state.iterations() * options.batch);
-  gv::report(state, run, read_amplification <= most);
+  gv::judge(state, run, read_amplification <= most);
 }
 
 const gv::data::loader_options uncached{.cache = 0_B};

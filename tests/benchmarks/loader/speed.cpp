@@ -38,7 +38,7 @@ double per_second(clockid_t clock, double seconds, const std::function<void()>& 
 class limit {
  public:
   limit(const std::string& path, const data::dataset& source)
-      : array_(source.contents().parts[0].array),
+      : array_(detail::internals_of(source).parts[0].array),
         decoded_(chunk_decoder::room_for(array_.chunk_size())),
         images_(batch_size * source.shape().size() + 64) {
     const detail::descriptor file = open_to_look(path);

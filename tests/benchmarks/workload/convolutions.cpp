@@ -46,7 +46,7 @@ void convolve(benchmark::State& state, pass computes) try {
     device.convolve(job, workspace.data());
     oldest = device.mark();
   }
-  gv::report(state, run, gv::utilization >= 80_pct);
+  gv::judge(state, run, gv::utilization >= 80_pct);
   state.counters["flops"] = {2 * static_cast<double>(shape.work()),
                              benchmark::Counter::kIsIterationInvariantRate};
 } catch (const gv::error& problem) {

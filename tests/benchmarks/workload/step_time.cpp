@@ -25,7 +25,7 @@ struct timing {
 
 timing time_steps(workload::engine& engine, const batch& data, int filters) {
   workload::network net{engine, {.filters = filters}};
-  timing found{0, {}, net.weights()};
+  timing found{0, {}, gv::detail::internals_of(net).weights()};
   for (int step = 0; step < compared_steps; ++step) data.train(net);
   found.first_losses = net.take_losses();
 
@@ -66,7 +66,7 @@ int main(int count, char** arguments) try {
   save(arguments[3], {std::as_bytes(data.images()), std::as_bytes(data.labels()),
                       std::as_bytes(std::span{found.initial_weights})});
 
-  const gv::detail::trace recorded = on.run.internals().snapshot();
+  const gv::detail::trace recorded = gv::detail::internals_of(on.run).snapshot();
   std::printf("%s %d %g %g", recorded.find_note(gv::detail::note::device)->c_str(), filters,
               workload::network_options{}.learning_rate, found.step_seconds);
   for (const float loss : found.first_losses) std::printf(" %g", loss);

@@ -14,7 +14,7 @@ inline std::optional<finding> find_allocator_churn(const course& went) {
   if (share < 10 || !recurs(went, &slice::idle_for_allocation)) return std::nullopt;
   const double lost = went.seconds_of(went.steady, &slice::idle_for_allocation);
   return finding{
-      .how_sure = certainty_of_share(share),
+      .certainty = certainty_of_share(share),
       .evidence =
           "After the warm-up the loop still allocates and frees device memory. The device "
           "sat idle in those calls for " +

@@ -17,7 +17,7 @@ inline std::optional<finding> find_chunk_mismatch(const course& went) {
   if (!decoded || !(delivered > 0.0) || *decoded < 4 * *delivered) return std::nullopt;
   const bool dominates = went.share(went.steady, &slice::idle_for_input) >= 50;
   return finding{
-      .how_sure = dominates ? certainty::certain : certainty::likely,
+      .certainty = dominates ? certainty::certain : certainty::likely,
       .evidence = "The loader decoded " + bytes_text(*decoded) + " to deliver " +
                   bytes_text(*delivered) + ": " + rounded_text(*decoded / *delivered) +
                   " bytes for each one used.",

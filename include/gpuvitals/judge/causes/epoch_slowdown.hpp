@@ -38,7 +38,7 @@ class slowdown_witness {
     const bool threads = tell_level(gauge::threads, 16, "The number of threads", rounded_text);
     const bool cpus = tell_level(gauge::allowed_cpus, 1, "The CPUs allowed", rounded_text);
     if (tell_crowding()) {
-      out_.how_sure = certainty::possible;
+      out_.certainty = certainty::possible;
       out_.fix = threads || cpus ? "size the thread pools to the CPUs that the job may use."
                                  : "see what else runs on this machine, and measure again.";
     } else if (swaps) {
@@ -166,9 +166,9 @@ inline std::optional<finding> find_epoch_slowdown(const course& went) {
   if (lost < 0.05) return std::nullopt;
 
   const bool lasts = went.stretches.back().pace() > cliff_ratio * early.pace();
-  finding found{.how_sure = !slowed->cliff ? certainty::likely
-                            : lasts        ? certainty::certain
-                                           : certainty::possible,
+  finding found{.certainty = !slowed->cliff ? certainty::likely
+                             : lasts        ? certainty::certain
+                                            : certainty::possible,
                 .at = went.offset(went.stretches[onset].begin),
                 .time_lost = lost,
                 .cured_step_time = median_pace(went, early)};

@@ -14,7 +14,7 @@ inline std::optional<finding> find_host_fallback(const course& went) {
   if (went.steps == 0) return std::nullopt;
   const double share = went.share(went.steady, &slice::idle_for_fallback);
   if (share < 10) return std::nullopt;
-  finding found{.how_sure = certainty::certain,
+  finding found{.certainty = certainty::certain,
                 .evidence = "Work meant for the device ran on the host for " + percent_text(share) +
                             " of the run",
                 .fix = "turn soft placement off to see which operation has no place on the device.",

@@ -19,7 +19,7 @@ inline std::optional<finding> find_host_memory_leak(const course& went) {
   const bool too_fast = went.exceeds_limit(host_memory_growth.name, grew->per_step);
   if (grew->to - grew->from - cached < (too_fast ? kibi : 32 * mebi)) return std::nullopt;
   return finding{
-      .how_sure = certainty::likely,
+      .certainty = certainty::likely,
       .evidence = "The anonymous memory of PID " + std::to_string(grew->subject) + " rose from " +
                   bytes_text(grew->from) + " to " + bytes_text(grew->to) + ", by " +
                   bytes_text(grew->per_step) + " a step, and did not level off.",

@@ -6,7 +6,7 @@
 #include "memory_held.hpp"
 
 namespace gpuvitals::cause {
-inline constexpr cause_name idle_gpu{.name = "idle_gpu", .of_machine = true};
+inline constexpr cause_name idle_gpu{"idle_gpu"};
 }
 
 namespace gpuvitals::detail {
@@ -16,7 +16,7 @@ inline std::optional<finding> find_idle_in_profile(const course& went) {
   const double starved = went.share(went.steady, &slice::idle_for_input);
   if (busy >= 50 || starved > (100 - busy) / 2) return std::nullopt;
   const double window = to_seconds(went.steady.length());
-  finding found{.how_sure = went.steps >= 3 ? certainty::likely : certainty::possible,
+  finding found{.certainty = went.steps >= 3 ? certainty::likely : certainty::possible,
                 .evidence = "The GPU had nothing to do for " + percent_text(100 - busy) +
                             " of the " + seconds_text(window) + " from its first work to its last.",
                 .fix =
@@ -53,7 +53,7 @@ inline std::optional<finding> find_idle_card(const course& went, const series& b
     const point* then = memory != nullptr ? memory->at(busy.points[count / 3].time) : nullptr;
     const bool kept = then != nullptr && memory->points.back().last >= 0.9 * then->last;
     if (kept && early >= 30 && late < early / 4) {
-      return finding{.how_sure = certainty::likely,
+      return finding{.certainty = certainty::likely,
                      .evidence = "Early on " + gpu_text(busy.subject) + " was " +
                                  percent_text(early) + " busy, and in the last quarter " +
                                  percent_text(late) + " with its memory still taken, " + readings +
@@ -63,7 +63,7 @@ inline std::optional<finding> find_idle_card(const course& went, const series& b
   if (mean >= low_percent || (all.count <= 2 && find_held_card(went, busy.subject)))
     return std::nullopt;
   return finding{
-      .how_sure = all.count >= 30 && mean <= 10 ? certainty::likely : certainty::possible,
+      .certainty = all.count >= 30 && mean <= 10 ? certainty::likely : certainty::possible,
       .evidence = gpu_text(busy.subject) + " was " + percent_text(mean) + " busy" +
                   (all.count > 1 ? " on average, " : " ") + readings + "."};
 }
@@ -78,7 +78,7 @@ inline std::optional<finding> find_idle_gpu(const course& went) {
   for (const series* busy : went.run.all(gauge::device_utilization)) {
     const auto found = find_idle_card(went, *busy);
     if (!found) continue;
-    if (!surest || found->how_sure > surest->how_sure) surest = found;
+    if (!surest || found->certainty > surest->certainty) surest = found;
     append_item(idle, std::to_string(busy->subject));
     ++count;
     in_use =
@@ -105,6 +105,6 @@ inline std::optional<finding> find_idle_gpu(const course& went) {
 }
 
 template <>
-inline constexpr rule rule_at<51>{cause::idle_gpu, find_idle_gpu};
+inline constexpr rule rule_at<51>{cause::idle_gpu, find_idle_gpu, blame::machine};
 
 }  // namespace gpuvitals::detail

@@ -28,7 +28,7 @@ inline std::optional<finding> find_held_card(const course& went, int device) {
   if (all.count > 5 && quiet.readings < 5) return std::nullopt;
 
   const bool lasts = quiet.readings >= 3 && quiet.seconds >= 60 && !went.noted(note::untimed);
-  finding found{.how_sure = lasts && largest != nullptr ? certainty::likely : certainty::possible};
+  finding found{.certainty = lasts && largest != nullptr ? certainty::likely : certainty::possible};
   found.evidence = (sized ? process_text(*largest) + " holds " + bytes_text(held) + " of "
                           : bytes_text(held) + " is in use on ") +
                    gpu_text(device) + ", which was " + percent_text(quiet.utilization) + " busy " +
@@ -79,7 +79,7 @@ inline std::optional<finding> find_memory_held(const course& went) {
   }
   if (left->memory ? *left->memory <= 0 : who.empty()) return std::nullopt;
 
-  finding found{.how_sure = left->memory && !who.empty() ? certainty::certain : certainty::likely};
+  finding found{.certainty = left->memory && !who.empty() ? certainty::certain : certainty::likely};
   found.evidence = "The job has ended, and " +
                    (left->memory ? bytes_text(*left->memory) : "the device") + " is still held";
   if (left->utilization) found.evidence += " at " + percent_text(*left->utilization) + " busy";

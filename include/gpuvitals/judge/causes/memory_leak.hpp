@@ -32,7 +32,7 @@ inline std::optional<finding> find_filling_card(const course& went) {
     if (!steadily) continue;
     const double seconds = to_seconds(points.back().time - points.front().time);
     return finding{
-        .how_sure = seconds >= 300 ? certainty::likely : certainty::possible,
+        .certainty = seconds >= 300 ? certainty::likely : certainty::possible,
         .evidence = "The least memory in use on " + gpu_text(memory->subject) + " rose from " +
                     bytes_text(from) + " to " + bytes_text(from + rise) +
                     " and did not level off, " +
@@ -54,7 +54,7 @@ inline std::optional<finding> find_memory_leak(const course& went) {
   const bool ran_out = limit && grew->to >= 0.8 * *limit && grew->to - grew->from >= *limit / 8;
   if (!grew->keeps_rising && !ran_out) return std::nullopt;
   return finding{
-      .how_sure = by_allocator && grew->keeps_rising ? certainty::certain : certainty::likely,
+      .certainty = by_allocator && grew->keeps_rising ? certainty::certain : certainty::likely,
       .evidence = "Between steps, memory in use on device " + std::to_string(grew->subject) +
                   " rose from " + bytes_text(grew->from) + " to " + bytes_text(grew->to) +
                   (grew->keeps_rising ? ", by " + bytes_text(grew->per_step) + " a step."

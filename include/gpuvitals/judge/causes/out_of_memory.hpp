@@ -37,7 +37,7 @@ inline void explain_shortage(const memory_shortage& lack, finding& found) {
 inline std::optional<finding> find_out_of_memory(const course& went) {
   const std::string* said = went.run.find_note(note::out_of_memory);
   if (said == nullptr) return std::nullopt;
-  finding found{.how_sure = certainty::certain,
+  finding found{.certainty = certainty::certain,
                 .evidence = *said + ".",
                 .fix =
                     "if memory grew from step to step, stop that. If not, use a smaller batch, "

@@ -12,7 +12,7 @@ namespace gpuvitals::detail {
 inline std::optional<finding> find_pageable_copy(const course& went) {
   const double share = went.share(went.steady, &slice::pageable_copying);
   if (share < 10 || !recurs(went, &slice::pageable_copying)) return std::nullopt;
-  return finding{.how_sure = certainty_of_share(share),
+  return finding{.certainty = certainty_of_share(share),
                  .evidence = "Uploads from pageable memory, with no kernel beside them, took " +
                              percent_text(share) + " of the run.",
                  .fix = "upload from pinned memory, on a stream of its own and a step ahead.",

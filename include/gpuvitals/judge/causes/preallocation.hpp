@@ -48,7 +48,7 @@ inline std::optional<finding> find_claimed_cards(const course& went) {
 
     const bool twice = sized && before != nullptr && before->pid == process->pid &&
                        (idle || last_lull(run, before->device).readings > 0);
-    if (at_limit || twice || (jumped && sized)) found.how_sure = certainty::likely;
+    if (at_limit || twice || (jumped && sized)) found.certainty = certainty::likely;
     before = sized ? process : nullptr;
     if (++cards > 4) continue;
     append_item(found.evidence,
@@ -61,7 +61,8 @@ inline std::optional<finding> find_claimed_cards(const course& went) {
   }
   if (cards == 0) return std::nullopt;
   if (cards > 4) found.evidence += " In all, " + std::to_string(cards) + " GPUs are as full.";
-  if (found.how_sure == certainty::possible) found.evidence += " The work may also need that much.";
+  if (found.certainty == certainty::possible)
+    found.evidence += " The work may also need that much.";
   found.fix =
       for_framework(
           went,
@@ -74,7 +75,7 @@ inline std::optional<finding> find_claimed_cards(const course& went) {
 
 inline std::optional<finding> find_preallocation(const course& went) {
   if (went.noted(note::onlooker)) return find_claimed_cards(went);
-  finding found{.how_sure = certainty::likely};
+  finding found{.certainty = certainty::likely};
   for (const footprint& on : footprints(went.run)) {
     if (!on.capacity || on.held < greedy_share * *on.capacity) continue;
     const bool mostly_unused = on.reserved && on.used && *on.reserved - *on.used > on.held / 2;
@@ -86,7 +87,7 @@ inline std::optional<finding> find_preallocation(const course& went) {
     std::string text = "On device " + std::to_string(on.device) + " the job took " +
                        bytes_text(on.held) + " of " + bytes_text(*on.capacity);
     if (mostly_unused) {
-      found.how_sure = certainty::certain;
+      found.certainty = certainty::certain;
       text += " and used " + bytes_text(*on.used);
     }
     append_item(found.evidence, text + (never_worked ? ", and ran nothing there." : "."), " ");

@@ -36,7 +36,7 @@ inline std::optional<finding> find_slow_storage(const course& went) {
         source != nullptr && *source == "stream" ? went.share(window, &slice::busy) : 0;
     const bool cpu_to_spare = running - computing < 0.75 * waiting && from_disk >= all_read / 4;
     if (waiting < 20 || (blocked < 25 && !cpu_to_spare)) return std::nullopt;
-    found.how_sure = blocked >= 25 && waiting >= 50 ? certainty::certain : certainty::likely;
+    found.certainty = blocked >= 25 && waiting >= 50 ? certainty::certain : certainty::likely;
     found.evidence = "The loop waited for input for " + percent_text(waiting) + " of the time. ";
     found.time_lost = went.seconds_of(went.steady, &slice::idle_for_input);
     found.cured_step_time = median_pace(went, window, all_of<&slice::idle_for_input>);
@@ -46,7 +46,7 @@ inline std::optional<finding> find_slow_storage(const course& went) {
     const auto busy = sampled_utilization(went);
     if (!cliff && busy >= 70.0) return std::nullopt;
     const bool held_up = cliff || busy || running < 70;
-    found.how_sure = held_up && went.steps > 0 ? certainty::likely : certainty::possible;
+    found.certainty = held_up && went.steps > 0 ? certainty::likely : certainty::possible;
   }
   found.evidence += bytes_text(from_disk) + " came from the disk, not the page cache, at " +
                     bytes_text(from_disk / length) + "/s. A reader was blocked for " +

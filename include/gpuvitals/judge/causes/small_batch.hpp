@@ -20,7 +20,7 @@ inline std::optional<finding> find_small_batch(const course& went) {
   const double kernel = to_seconds(steady.busy) / static_cast<double>(steady.launches);
   if (share < 20 || kernel > short_kernel) return std::nullopt;
   return finding{// A profiler slows each launch down, so this is never certain.
-                 .how_sure = share >= 35 ? certainty::likely : certainty::possible,
+                 .certainty = share >= 35 ? certainty::likely : certainty::possible,
                  .evidence = "A step launches " + std::to_string(steady.launches / steady.steps) +
                              " kernels and copies of " + seconds_text(kernel) +
                              " on average, and the device spent " + percent_text(share) +

@@ -26,13 +26,13 @@ inline std::optional<finding> find_starved_input(const course& went) {
   const double lost = went.seconds_of(went.steady, &slice::idle_for_input);
   finding found{.at = went.offset(went.steady.begin), .time_lost = lost};
   if (went.saw_device()) {
-    found.how_sure = share >= 50   ? certainty::certain
-                     : share >= 20 ? certainty::likely
-                                   : certainty::possible;
+    found.certainty = share >= 50   ? certainty::certain
+                      : share >= 20 ? certainty::likely
+                                    : certainty::possible;
     found.evidence = "The device sat idle for " + percent_text(share) +
                      " of the run while the loop waited for a batch.";
   } else {
-    found.how_sure = share >= 50 ? certainty::likely : certainty::possible;
+    found.certainty = share >= 50 ? certainty::likely : certainty::possible;
     found.evidence = "The loop spent " + percent_text(share) +
                      " of the run waiting for a batch. No device timeline was recorded.";
   }

@@ -37,13 +37,13 @@ inline std::optional<odd_rank> find_odd_rank(std::vector<result>& ranks, std::st
   return odd_rank{&ranks[odd], own, quantiles(std::move(values), {0.5}).front()};
 }
 
-inline void blame_rank(const odd_rank& odd, certainty how_sure, const std::string& what,
+inline void blame_rank(const odd_rank& odd, certainty level, const std::string& what,
                        std::string_view unit, double share_lost) {
   result& slow = *odd.rank;
   const std::string* number = find_value(slow.parameters, "rank");
   finding found{
       .cause = std::string(cause::straggler.name),
-      .how_sure = how_sure,
+      .certainty = level,
       .evidence = (number != nullptr ? "Rank " + *number : slow.name) + " holds the others back. " +
                   what + " " + value_text(odd.own, unit) + ", against their " +
                   value_text(odd.others, unit) + ".",
@@ -74,11 +74,11 @@ inline void add_straggler(std::vector<result>& ranks) {
     return true;
   };
   // `crowd` is the least that the other ranks must show.
-  const auto apart = [&](std::string_view metric, bool highest, double crowd, certainty how_sure,
+  const auto apart = [&](std::string_view metric, bool highest, double crowd, certainty level,
                          const char* what) {
     const auto odd = find_odd_rank(ranks, metric, highest);
     if (!odd || std::abs(odd->own - odd->others) < 15 || odd->others < crowd) return false;
-    blame_rank(*odd, how_sure, what, "%", std::abs(odd->own - odd->others) / 100);
+    blame_rank(*odd, level, what, "%", std::abs(odd->own - odd->others) / 100);
     return true;
   };
   constexpr certainty likely = certainty::likely;

@@ -27,7 +27,7 @@ inline std::optional<finding> find_sync_stall(const course& went) {
   if (share < 10) return std::nullopt;
   const double gap = went.seconds_of(steady, &slice::idle_after_sync);
   return finding{
-      .how_sure = certainty_of_share(share),
+      .certainty = certainty_of_share(share),
       .evidence = "The loop waits until the device has run dry, and then takes " +
                   seconds_text(gap / static_cast<double>(steady.steps)) +
                   " a step to give it more work: " +

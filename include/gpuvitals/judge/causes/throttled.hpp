@@ -7,7 +7,7 @@
 #include "../rule.hpp"
 
 namespace gpuvitals::cause {
-inline constexpr cause_name throttled{.name = "throttled", .of_machine = true};
+inline constexpr cause_name throttled{"throttled"};
 }
 
 namespace gpuvitals::detail {
@@ -49,9 +49,9 @@ inline std::optional<finding> find_throttling_of(const trace& run, const device_
   const bool glimpse = run.find_note(note::onlooker) != nullptr && samples < 10;
   if (reasons == power_cap_reason && !slowed && !glimpse) return std::nullopt;
 
-  finding found{.how_sure = reasons == power_cap_reason ? certainty::possible
-                            : slowed                    ? certainty::certain
-                                                        : certainty::likely};
+  finding found{.certainty = reasons == power_cap_reason ? certainty::possible
+                             : slowed                    ? certainty::certain
+                                                         : certainty::likely};
   found.evidence = "The driver held GPU " + std::to_string(device.index) + " back in " +
                    (samples == 1 ? "the one reading"
                                  : std::to_string(device.throttled_samples) + " of " +
@@ -76,7 +76,7 @@ inline std::optional<finding> find_throttled(const course& went) {
   for (const device_facts& device : went.run.devices) {
     const auto found = find_throttling_of(went.run, device);
     if (!found) continue;
-    if (!surest || found->how_sure > surest->how_sure) surest = found;
+    if (!surest || found->certainty > surest->certainty) surest = found;
     append_item(cards, std::to_string(device.index));
   }
   if (cards.find(',') != std::string::npos)
@@ -85,6 +85,6 @@ inline std::optional<finding> find_throttled(const course& went) {
 }
 
 template <>
-inline constexpr rule rule_at<48>{cause::throttled, find_throttled};
+inline constexpr rule rule_at<48>{cause::throttled, find_throttled, blame::machine};
 
 }  // namespace gpuvitals::detail

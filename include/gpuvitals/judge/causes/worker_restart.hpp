@@ -43,7 +43,7 @@ inline std::optional<finding> find_worker_restart(const course& went) {
   const bool inside = in_epochs >= least;
   const double lost = inside ? in_epochs : in_epochs + between_epochs;
   if (lost < least) return std::nullopt;
-  return finding{.how_sure = inside ? certainty::likely : certainty::possible,
+  return finding{.certainty = inside ? certainty::likely : certainty::possible,
                  .evidence = "Each epoch starts " + rounded_text(started / restarts) +
                              " new processes, and loses " + seconds_text(lost / restarts) +
                              " before it is up to speed: " + percent_text(100 * lost / length) +

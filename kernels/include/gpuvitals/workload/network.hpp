@@ -19,9 +19,10 @@ struct network_options {
   int filters = 16;  ///< of the first convolution; the second has twice as many
   std::uint64_t seed = 1;
   float learning_rate = 0.05F;
-  /// How many pieces of convolution work run on the calling thread in a step that finds no room
-  /// for its scratch buffer. With 0 such a step throws `out_of_memory`.
-  int soft_placement = 0;
+  /// How many pieces of convolution work, of about a million multiplications each, run on the
+  /// calling thread in a step that finds no room for its scratch buffer. With 0 such a step throws
+  /// `out_of_memory`.
+  int fallback_pieces = 0;
 };
 
 /// Two 3x3 convolutions, each with ReLU and max pooling, a dense layer and a softmax loss, trained
@@ -52,17 +53,25 @@ class network {
   /// What each step takes from the pool and gives back, in bytes.
   [[nodiscard]] std::size_t scratch_size() const;
 
-  /// The pieces in all of a step's convolutions. Each is about a million multiplications.
-  [[nodiscard]] int most_fallback_pieces() const;
-
-  /// The three layers' weights in order, each as outputs x inputs x rows x columns. These wait.
-  std::vector<float> weights();
-  void set_weights(std::span<const float> values);
-  /// The gradient of the last step's loss, laid out like the weights.
-  std::vector<float> gradients();
-
  private:
+  friend gpuvitals::detail::access;
   class state;
+
+  /// For the tests of the arithmetic.
+  struct inspector {
+    state& of;
+
+    /// The pieces in all of a step's convolutions.
+    [[nodiscard]] int most_fallback_pieces() const;
+
+    /// The three layers' weights in order, each as outputs x inputs x rows x columns. These wait.
+    [[nodiscard]] std::vector<float> weights() const;
+    void set_weights(std::span<const float> values) const;
+    /// The gradient of the last step's loss, laid out like the weights.
+    [[nodiscard]] std::vector<float> gradients() const;
+  };
+  [[nodiscard]] inspector internals() const { return {*state_}; }
+
   std::unique_ptr<state> state_;
 };
 

@@ -23,11 +23,11 @@ struct training_options {
   int epochs = 4;
   int steps = 64;  ///< in an epoch. The loader runs on through the data regardless.
   int filters = 16;
-  int soft_placement = 0;  ///< as in network_options
-  int in_flight = 32;      ///< steps queued ahead of the device, to ride out a busy machine
+  int fallback_pieces = 0;  ///< as in network_options
+  int in_flight = 32;       ///< steps queued ahead of the device, to ride out a busy machine
   /// The loop sets `drop_last`, `scale` and `offset`, and adds `in_flight` to `prefetch`.
   data::loader_options loader{};
-  side_input side{};
+  workload::side_input side_input{};
   /// Called at the end of each step, inside it. Training stops when it returns false.
   std::function<bool(network&, data::loader&)> after_step{};
 };

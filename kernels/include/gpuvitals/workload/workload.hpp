@@ -5,3 +5,4 @@
 #include "engine.hpp"
 #include "network.hpp"
 #include "self_test.hpp"
+#include "training.hpp"
