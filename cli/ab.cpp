@@ -2,7 +2,7 @@
 
 #include <gpuvitals/record/files.hpp>
 #include <gpuvitals/record/temporary_folder.hpp>
-#include <gpuvitals/store.hpp>
+#include <gpuvitals/scenario/store.hpp>
 
 #include "regress/program.hpp"
 #include "regress/trial.hpp"

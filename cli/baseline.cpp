@@ -4,7 +4,7 @@
 #include <gpuvitals/output/json_writer.hpp>
 #include <gpuvitals/record/files.hpp>
 #include <gpuvitals/record/temporary_folder.hpp>
-#include <gpuvitals/store.hpp>
+#include <gpuvitals/scenario/store.hpp>
 
 #include "regress/program.hpp"
 #include "regress/verdicts.hpp"

@@ -1,6 +1,6 @@
 #include <gpuvitals/judge/checks.hpp>
 #include <gpuvitals/record/context.hpp>
-#include <gpuvitals/store.hpp>
+#include <gpuvitals/scenario/store.hpp>
 
 #include "command.hpp"
 #include "diagnose/files.hpp"

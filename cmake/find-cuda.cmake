@@ -1,10 +1,9 @@
 # Finds the CUDA toolkit without enabling the CUDA language. The installed package includes this too.
 #
-# Sets GPUVITALS_CUDA_FOUND, or says in GPUVITALS_CUDA_MISSING what is lacking. Defines
+# Says in _gpuvitals_lacks_cuda what is lacking, or else defines
 #   gpuvitals::detail::toolkit   the shared CUDA runtime, CUPTI and the NVTX headers
 #   gpuvitals::detail::cudnn     where there is cuDNN 9
 
-set(GPUVITALS_CUDA_FOUND FALSE)
 # In a project that requires CMake 3.25, 3.25.1's module fails on a toolkit without the old
 # libnvToolsExt, while marking that library as deprecated.
 set(_gpuvitals_minimum ${CMAKE_MINIMUM_REQUIRED_VERSION})
@@ -12,7 +11,7 @@ set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
 find_package(CUDAToolkit 12 QUIET)
 set(CMAKE_MINIMUM_REQUIRED_VERSION ${_gpuvitals_minimum})
 if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cudart)
-  set(GPUVITALS_CUDA_MISSING "no CUDA toolkit of version 12 or later was found")
+  set(_gpuvitals_lacks_cuda "no CUDA toolkit of version 12 or later was found")
   return()
 endif()
 
@@ -31,11 +30,10 @@ mark_as_advanced(GPUVITALS_CUPTI_INCLUDE_DIR GPUVITALS_CUPTI_LIBRARY GPUVITALS_N
                  GPUVITALS_CUDNN_INCLUDE_DIR GPUVITALS_CUDNN_LIBRARY)
 
 if(NOT GPUVITALS_CUPTI_INCLUDE_DIR OR NOT GPUVITALS_CUPTI_LIBRARY OR NOT GPUVITALS_NVTX_INCLUDE_DIR)
-  set(GPUVITALS_CUDA_MISSING
+  set(_gpuvitals_lacks_cuda
       "CUDA ${CUDAToolkit_VERSION} lacks CUPTI or NVTX (the packages cuda-cupti and cuda-nvtx)")
   return()
 endif()
-set(GPUVITALS_CUDA_FOUND TRUE)
 
 if(NOT TARGET gpuvitals::detail::toolkit)
   add_library(gpuvitals::detail::toolkit INTERFACE IMPORTED)

@@ -5,7 +5,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/find-hdf5.cmake)
 if(TARGET gpuvitals::detail::libhdf5 AND TARGET gpuvitals::detail::libdeflate)
   add_library(gpuvitals_hdf5 INTERFACE)
   add_library(gpuvitals::hdf5 ALIAS gpuvitals_hdf5)
-  set_target_properties(gpuvitals_hdf5 PROPERTIES EXPORT_NAME hdf5)
   target_link_libraries(gpuvitals_hdf5 INTERFACE
     gpuvitals_core gpuvitals::detail::libhdf5 gpuvitals::detail::libdeflate)
 elseif(GPUVITALS_PROGRAMS)

@@ -32,7 +32,7 @@ write_basic_package_version_file(package/gpuvitals-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
 install(EXPORT gpuvitals-targets NAMESPACE gpuvitals:: DESTINATION ${package_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ cmake/ DESTINATION ${package_folder}
-  FILES_MATCHING PATTERN "*.cmake" PATTERN "*.cpp"
+  FILES_MATCHING PATTERN "*.cmake"
   REGEX "/(cuda|hdf5|install|own-build|single-header|warnings)\\.cmake$" EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)

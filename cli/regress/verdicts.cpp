@@ -6,7 +6,7 @@
 
 #include <gpuvitals/output/json.hpp>
 #include <gpuvitals/output/junit.hpp>
-#include <gpuvitals/store.hpp>
+#include <gpuvitals/scenario/store.hpp>
 
 #include "../results/order.hpp"
 #include "../results/wording.hpp"

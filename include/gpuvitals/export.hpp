@@ -8,7 +8,7 @@
 #include "output/chrome_trace.hpp"
 #include "record/context.hpp"
 #include "record/recorder.hpp"
-#include "store.hpp"
+#include "scenario/store.hpp"
 
 namespace gpuvitals {
 

@@ -8,5 +8,5 @@
 #include "memory_mark.hpp"
 #include "scenario/main.hpp"
 #include "scenario/neighbour.hpp"
-#include "scenario/scenario.hpp"
+#include "scenario/registry.hpp"
 #include "vitals.hpp"

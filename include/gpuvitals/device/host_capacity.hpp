@@ -3,8 +3,8 @@
 // The host device's capacity, shared by the processes of a run as a card's is.
 //
 // It is an empty file with one byte for each MiB. A claim is a lock on some of those bytes, which
-// the kernel keeps for as long as any process maps the claim: across `fork`, and not past `kill
-// -9`.
+// the kernel keeps for as long as any process maps the claim: across `fork`, and not past
+// `kill -9`.
 
 #include <sys/mman.h>
 

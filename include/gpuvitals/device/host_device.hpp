@@ -55,9 +55,7 @@ class device {
 
   /// Queues work, and returns unless the queue is full. After a task throws, later ones are
   /// dropped.
-  ticket launch(std::function<void()> work) {
-    return stream_->launch(std::move(work), detail::span_kind::kernel);
-  }
+  ticket launch(std::function<void()> work) { return stream_->launch(std::move(work)); }
 
   /// Waits for a task, and rethrows what it or an earlier one threw.
   void wait(ticket task) {

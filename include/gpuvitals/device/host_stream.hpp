@@ -25,12 +25,12 @@ class host_stream {
   host_stream& operator=(const host_stream&) = delete;
   ~host_stream() { close(); }
 
-  std::uint64_t launch(std::function<void()> work, span_kind kind) {
+  std::uint64_t launch(std::function<void()> work) {
     std::unique_lock lock{mutex_};
     // The thread starts late, so that a job can fork after it has allocated.
     if (!worker_.joinable()) worker_ = std::thread([this] { serve(); });
     finished_one_.wait(lock, [&] { return queue_.size() < depth_; });
-    queue_.push_back({std::move(work), kind, now()});
+    queue_.push_back({std::move(work), now()});
     has_work_.notify_one();
     return ++launched_;
   }
@@ -62,7 +62,6 @@ class host_stream {
  private:
   struct task {
     std::function<void()> work;
-    span_kind kind;
     timestamp submitted;
   };
 
@@ -86,7 +85,7 @@ class host_stream {
       failure_ = failure;
       const timestamp begin = std::max(next.submitted, previous_end);
       previous_end = now();
-      spans_.push_back({.kind = next.kind,
+      spans_.push_back({.kind = span_kind::kernel,
                         .device = device_,
                         .begin = begin,
                         .end = previous_end,

@@ -4,15 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "../trace/result.hpp"
-#include "../trace/text.hpp"
+#include "../trace/limit_text.hpp"
 
 namespace gpuvitals::detail {
-
-/// ">= 80 %"
-inline std::string limit_text(const check& limit) {
-  return std::string(name_of(limit.needs)) + " " + value_text(limit.limit, limit.unit);
-}
 
 /// Why no run could ever break this limit, or keep it; empty if it is sound. `built_in` metrics
 /// are never negative, growth aside, and their percentages end at 100.

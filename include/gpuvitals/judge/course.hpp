@@ -88,9 +88,7 @@ class course {
   [[nodiscard]] bool noted(std::string_view key) const { return run.find_note(key) != nullptr; }
 
   /// "step", unless a log counts something else.
-  [[nodiscard]] std::string step_noun() const {
-    return noted(note::step_noun) ? *run.find_note(note::step_noun) : "step";
-  }
+  [[nodiscard]] std::string step_noun() const { return run.note_or(note::step_noun, "step"); }
 
   /// "epoch 3", or "steps 201 to 300". People count from 1.
   [[nodiscard]] std::string name_of_stretch(std::size_t index) const {

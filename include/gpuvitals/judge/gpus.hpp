@@ -11,8 +11,7 @@ namespace gpuvitals::detail {
 inline std::optional<double> mean_of(const trace& run, gauge what, int subject) {
   const series* readings = run.find(what, subject);
   if (readings == nullptr) return std::nullopt;
-  const point all = readings->overall();
-  return all.sum / static_cast<double>(all.count);
+  return readings->overall().mean();
 }
 
 inline std::vector<gpu_summary> summarize_gpus(const trace& run) {

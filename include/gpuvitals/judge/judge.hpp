@@ -17,12 +17,11 @@ inline measurement measure_own(const own_metric& metric) {
   const std::size_t stride = points.size() / 32 + 1;
   std::vector<weighted> values;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const auto count = static_cast<double>(points[i].count);
     if (!std::isfinite(points[i].sum)) {
       made.reason = "a reading was not a finite number";
       return made;
     }
-    values.push_back({points[i].sum / count, count});
+    values.push_back({points[i].mean(), static_cast<double>(points[i].count)});
     if (i % stride == 0) made.samples.push_back(values.back().value);
   }
   made.value = quantiles(std::move(values), {0.5}).front();
@@ -40,15 +39,11 @@ inline std::vector<measurement> measure(const course& went) {
 
 /// All that follows from a trace: metrics, findings, and whether it keeps the limits.
 inline result judge_trace(const trace& run, const std::vector<check>& limits) {
-  const auto noted = [&](std::string_view key) {
-    const std::string* text = run.find_note(key);
-    return text != nullptr ? *text : std::string{};
-  };
   course went{run};
   went.limits = limits;
-  result out{.reason = noted(note::misuse),
-             .device = noted(note::device),
-             .device_name = noted(note::device_name),
+  result out{.reason = run.note_or(note::misuse, ""),
+             .device = run.note_or(note::device, ""),
+             .device_name = run.note_or(note::device_name, ""),
              .metrics = measure(went),
              .findings = diagnose(went),
              .disturbances = run.disturbances,

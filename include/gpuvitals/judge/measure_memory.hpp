@@ -48,13 +48,11 @@ inline std::vector<footprint> footprints(const trace& run) {
 }
 
 inline std::string memory_source(const trace& run) {
-  const std::string* noted = run.find_note(note::memory_source);
-  return noted != nullptr ? *noted : "allocator";
+  return run.note_or(note::memory_source, "allocator");
 }
 
 inline std::string why_no_memory(const trace& run) {
-  const std::string* noted = run.find_note(note::why_no_memory);
-  return noted != nullptr ? *noted : "no GPU was found, and no allocator reports its memory";
+  return run.note_or(note::why_no_memory, "no GPU was found, and no allocator reports its memory");
 }
 
 inline void measure_peaks(const trace& run, std::vector<measurement>& out) {
@@ -97,10 +95,9 @@ inline void measure_aftermath(const trace& run, std::vector<measurement>& out) {
     return;
   }
   const aftermath& left = *run.after_exit;
-  const std::string* source = run.find_note(note::memory_source);
-  out.push_back(
-      left.memory ? measured(memory_after_exit, *left.memory, source != nullptr ? *source : "proc")
-                  : unmeasured(memory_after_exit, why_no_memory(run)));
+  const std::string source = run.note_or(note::memory_source, "proc");
+  out.push_back(left.memory ? measured(memory_after_exit, *left.memory, source)
+                            : unmeasured(memory_after_exit, why_no_memory(run)));
   if (left.utilization) {
     const bool by_driver = !run.all(gauge::device_utilization).empty();
     out.push_back(measured(utilization_after_exit, *left.utilization, by_driver ? "nvml" : "proc"));

@@ -86,7 +86,7 @@ class time_metrics {
   /// The device's timeline, or the host's probes where there is none.
   [[nodiscard]] std::string source() const {
     if (went_.saw_device()) return *went_.run.find_note(note::busy_source);
-    return went_.noted(note::step_source) ? *went_.run.find_note(note::step_source) : "probes";
+    return went_.run.note_or(note::step_source, "probes");
   }
 
   void add_share(const metric<percent>& what, timestamp slice::* account) {

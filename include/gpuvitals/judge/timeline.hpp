@@ -58,8 +58,7 @@ class timeline_builder {
         point all{.count = 0};
         while (next < points.size() && points[next].time < end) all.absorb(points[next++]);
         if (next == 0) continue;
-        const double mean =
-            all.count > 0 ? all.sum / static_cast<double>(all.count) : points[next - 1].last;
+        const double mean = all.count > 0 ? all.mean() : points[next - 1].last;
         row[i] = std::max(row[i].value_or(0), std::round(mean * 10) / 10);
       }
     }

@@ -23,7 +23,7 @@ inline junit_case junit_case_of(const result& run, double seconds) {
     if (c.passed || !run.reason.empty()) continue;
     append_item(message,
                 c.metric + " is " + (c.value ? value_text(*c.value, c.unit) : "unmeasured") +
-                    ", needs " + name_of(c.needs) + " " + value_text(c.limit, c.unit),
+                    ", needs " + limit_text(c),
                 "; ");
   }
   return {run.device, run.name, run.status, message, render(run), seconds};

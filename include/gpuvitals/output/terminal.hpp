@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "../trace/result.hpp"
+#include "../trace/limit_text.hpp"
 #include "style.hpp"
 
 namespace gpuvitals {
@@ -74,8 +74,7 @@ inline std::string metric_rows(const result& run, const terminal_style& style) {
     // In a faulty run that passes, a broken limit is the alarm that was meant to ring.
     const bool tripped = !c.passed && run.passed();
     const char* verb = c.role == "symptom" ? "symptom " : tripped ? "trips " : "needs ";
-    const std::string limit =
-        verb + std::string(name_of(c.needs)) + " " + value_text(c.limit, c.unit);
+    const std::string limit = verb + limit_text(c);
     std::string row = metric_row(c.metric, run.find(c.metric), printable(limit), width);
     if (!c.passed && !tripped) row[0] = '!';  // for logs, which have no colour
     rows += (c.passed ? row : style.paint(tripped ? ink::yellow : ink::red, row)) + '\n';

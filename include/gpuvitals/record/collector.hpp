@@ -89,8 +89,7 @@ class collector final : public probe_sink {
     const bool step_open = ring().open_steps() != 0;
     const std::lock_guard lock{tracing_};
     trace copy = trace_;
-    if (const std::string* device = copy.find_note(note::device);
-        device == nullptr || *device != "host") {
+    if (copy.note_or(note::device, "") != "host") {
       merge(copy, of_cards_);
       for (const auto& [key, text] : trace_.notes) copy.set_note(key, text);
     }

@@ -31,8 +31,8 @@ inline std::string git_head() {
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, answer.file(), STDOUT_FILENO);
   ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  std::array<std::string, 3> words{"git", "rev-parse", "HEAD"};
-  const std::array<char*, 4> command{words[0].data(), words[1].data(), words[2].data(), nullptr};
+  std::vector<std::string> words{"git", "rev-parse", "HEAD"};
+  const std::vector<char*> command = c_strings(words);
   pid_t git = 0;
   const int problem = ::posix_spawnp(&git, "git", &actions, nullptr, command.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);

@@ -109,9 +109,6 @@ class nvml_sampler final : public sampler {
     std::optional<double> rise{};    // beyond the starting level and the strangers' rows
   };
 
-  static bool contains(const std::vector<int>& pids, int pid) {
-    return std::find(pids.begin(), pids.end(), pid) != pids.end();
-  }
   static void remember(std::vector<int>& pids, int pid) {
     if (!contains(pids, pid)) pids.push_back(pid);
   }

@@ -35,6 +35,15 @@ inline bool gpu_is_required() {
   return !value.empty() && value != "0";
 }
 
+/// The list that `exec` and `posix_spawn` take. It points into `words`.
+inline std::vector<char*> c_strings(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 /// Owns a file descriptor.
 class descriptor {
  public:

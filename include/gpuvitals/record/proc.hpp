@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -114,6 +115,10 @@ inline bool has_blocked_thread(int pid) {
 inline int allowed_cpus_of(int pid) {
   cpu_set_t cpus;
   return ::sched_getaffinity(pid, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
+}
+
+inline bool contains(const std::vector<int>& pids, int pid) {
+  return std::find(pids.begin(), pids.end(), pid) != pids.end();
 }
 
 /// Every PID that this process can see.

@@ -20,10 +20,6 @@ inline void pause_for(timestamp duration) {
   ::nanosleep(&time, nullptr);
 }
 
-inline bool contains(const std::vector<int>& pids, int pid) {
-  return std::find(pids.begin(), pids.end(), pid) != pids.end();
-}
-
 inline std::vector<int> children_of(int parent) {
   static const bool listed = ::access("/proc/thread-self/children", R_OK) == 0;
   std::vector<int> children;

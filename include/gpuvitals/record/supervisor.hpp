@@ -29,8 +29,8 @@ struct job_launch {
 
 struct job_report {
   trace run{};
-  gpuvitals::status status =
-      gpuvitals::status::passed;  ///< as far as the job goes; nothing is judged yet
+  /// As far as the job goes; nothing is judged yet.
+  gpuvitals::status status = gpuvitals::status::passed;
   std::string reason{};
   named_values parameters{};
   std::string output{};  ///< the end of what it printed
@@ -61,10 +61,6 @@ class supervisor {
   static constexpr std::size_t kept_output = 1U << 16U;
 
   void start() {
-    std::vector<char*> arguments;
-    arguments.reserve(launch_.arguments.size() + 1);
-    for (std::string& argument : launch_.arguments) arguments.push_back(argument.data());
-    arguments.push_back(nullptr);
     set_value(launch_.environment, channel_variable, std::to_string(inbox_.file()));
     std::vector<std::string> variables;
     for (const auto& [name, value] : launch_.environment)
@@ -74,10 +70,8 @@ class supervisor {
       if (find_value(launch_.environment, take_until(rest, '=')) == nullptr)
         variables.emplace_back(*entry);
     }
-    std::vector<char*> environment;
-    environment.reserve(variables.size() + 1);
-    for (std::string& variable : variables) environment.push_back(variable.data());
-    environment.push_back(nullptr);
+    const std::vector<char*> arguments = c_strings(launch_.arguments);
+    const std::vector<char*> environment = c_strings(variables);
 
     deadline_ = now() + launch_.timeout;
     root_ = fork_dependent();
@@ -207,8 +201,7 @@ class supervisor {
         busiest = std::max(busiest.value_or(0), readings->points.back().last);
       }
     }
-    const std::string* source = part.find_note(note::memory_source);
-    if (busiest || source == nullptr || *source != "proc") return busiest;
+    if (busiest || part.note_or(note::memory_source, "") != "proc") return busiest;
     return std::clamp(100 * cpu / to_seconds(std::max(during, tick)), 0.0, 100.0);
   }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "../judge/judge.hpp"
-#include "scenario.hpp"
+#include "registry.hpp"
 
 namespace gpuvitals::detail {
 

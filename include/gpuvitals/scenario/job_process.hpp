@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "../record/supervisor.hpp"
-#include "scenario.hpp"
+#include "registry.hpp"
 
 namespace gpuvitals::detail {
 

@@ -9,7 +9,7 @@
 
 #include "../judge/parse_check.hpp"
 #include "options.hpp"
-#include "scenario.hpp"
+#include "registry.hpp"
 #include "settings_file.hpp"
 
 namespace gpuvitals::detail {

@@ -6,8 +6,8 @@
 
 #include "../output/junit.hpp"
 #include "../record/context.hpp"
-#include "../store.hpp"
 #include "runner.hpp"
+#include "store.hpp"
 
 namespace gpuvitals::detail {
 

@@ -8,6 +8,7 @@
 
 #include "../record/files.hpp"
 #include "../record/nvml_cards.hpp"
+#include "../trace/exit_codes.hpp"
 
 namespace gpuvitals::detail {
 
@@ -22,10 +23,10 @@ inline int write_resource_file(const std::string& path) try {
   write_atomically(
       path, R"({"version": {"major": 1, "minor": 0}, "local": [{"gpus": [)" + gpus + "]}]}\n");
   std::printf("%s: %zu %s\n", path.c_str(), count, count == 1 ? "GPU" : "GPUs");
-  return 0;
+  return exit_fine;
 } catch (const std::exception& problem) {
   std::fprintf(stderr, "%s\n", problem.what());
-  return 2;
+  return exit_error;
 }
 
 }  // namespace gpuvitals::detail

@@ -19,6 +19,8 @@ struct point {
   double sum = 0;
   std::int64_t count = 1;
 
+  [[nodiscard]] double mean() const { return sum / static_cast<double>(count); }
+
   void absorb(const point& later) {
     time = std::max(time, later.time);
     last = later.last;

@@ -160,6 +160,11 @@ struct trace {
     return find_value(notes, key);
   }
 
+  [[nodiscard]] std::string note_or(std::string_view key, const char* otherwise) const {
+    const std::string* text = find_note(key);
+    return text != nullptr ? *text : otherwise;
+  }
+
   /// Marks the run as disturbed, once per distinct text.
   void disturb(std::string text) {
     for (const std::string& known : disturbances) {

@@ -35,14 +35,14 @@ inline std::optional<finding> find_idle_in_profile(const course& went) {
 inline double mean_between(const series& readings, std::size_t from, std::size_t to) {
   point all = readings.points[from];
   for (std::size_t i = from + 1; i < to; ++i) all.absorb(readings.points[i]);
-  return all.sum / static_cast<double>(all.count);
+  return all.mean();
 }
 
 inline std::optional<finding> find_idle_card(const course& went, const series& busy) {
   constexpr double low_percent = 40;
   const point all = busy.overall();
   const std::size_t count = busy.points.size();
-  const double mean = all.sum / static_cast<double>(all.count);
+  const double mean = all.mean();
   const double seconds = to_seconds(all.time - busy.points.front().time);
   const std::string readings = readings_text(went, all.count, seconds);
   if (count >= 12) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "output/json.hpp"
-#include "record/files.hpp"
+#include "../output/json.hpp"
+#include "../record/files.hpp"
 
 namespace gpuvitals::detail {
 
