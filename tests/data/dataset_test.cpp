@@ -272,7 +272,7 @@ TEST_CASE_FIXTURE(new_dataset,
   const data::dataset source{path};
   CHECK(source.shape() == data::image_shape{3, 32, 32});
   CHECK(source.classes() == 10);
-  CHECK(detail::h5::is_compressed(source));
+  CHECK(gpuvitals::detail::h5::is_compressed(source));
   CHECK(source.stored_sample_size() == 3_KiB);
   CHECK(gpuvitals::detail::internals_of(source).parts[0].array.chunk_size() == (192_KiB).count());
   CHECK(source.decoded_size() == 768_KiB);
