@@ -11,7 +11,7 @@ from statistics import mean
 from figures import Figure, Setting
 
 TRIALS = 20
-BUDGET = "15"
+BUDGET = "15s"
 QUICK = "--benchmark_min_time=0.001"
 
 

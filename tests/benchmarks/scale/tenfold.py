@@ -1,18 +1,15 @@
-"""CPU time and peak memory at a size, and at ten times that size. Linear is at most 12 times.
-
-Usage: tenfold.py BUILD_FOLDER [CASE...]
-"""
+"""CPU time and peak memory at a size, and at ten times that size. Linear is at most 12 times."""
 
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-BUILD = Path(sys.argv[1]).resolve()
-GPUVITALS = BUILD / "bin/gpuvitals"
+from figures import Figure, Setting
+from processes import cost_of
+
+GPUVITALS = "bin/gpuvitals"
 LINEAR = 12
 
 
@@ -61,47 +58,63 @@ def write_results(folder, files, benchmarks, rank=False):
     return folder
 
 
-def steps_of_a_scenario(_, size):
-    subject = BUILD / "tests/stress/stress-subject"
+def steps_of_a_scenario(build, _, size):
+    subject = build / "tests/stress/stress-subject"
     return [subject, "steps", "--device", "host", "--set", f"steps={size}"]
 
 
-def epochs_in_a_log(folder, size):
-    return [GPUVITALS, "diagnose", write(folder / "log", keras_lines(size))]
+def epochs_in_a_log(build, folder, size):
+    return [build / GPUVITALS, "diagnose", write(folder / "log", keras_lines(size))]
 
 
-def devices(folder, size):
-    return [GPUVITALS, "diagnose", write(folder / "gpu.csv", csv_lines(size, 5000))]
+def devices(build, folder, size):
+    return [build / GPUVITALS, "diagnose", write(folder / "gpu.csv", csv_lines(size, 5000))]
 
 
-def files_apart(folder, size):
+def files_apart(build, folder, size):
     for number in range(size):
         write(folder / f"{number}.csv", csv_lines(1, 100))
-    return [GPUVITALS, "diagnose", folder]
+    return [build / GPUVITALS, "diagnose", folder]
 
 
-def files_together(folder, size):
-    return [*files_apart(folder, size), "--together"]
+def files_together(build, folder, size):
+    return [*files_apart(build, folder, size), "--together"]
 
 
-def ranks(folder, size):
-    return [GPUVITALS, "diagnose", write_results(folder / "ranks", size, 1, rank=True)]
+def ranks(build, folder, size):
+    return [build / GPUVITALS, "diagnose", write_results(folder / "ranks", size, 1, rank=True)]
 
 
-def files_compared(folder, size):
-    return [GPUVITALS, "compare", *(write_results(folder / side, size, 50) for side in "ab")]
+def files_compared(build, folder, size):
+    return [
+        build / GPUVITALS,
+        "compare",
+        *(write_results(folder / side, size, 50) for side in "ab"),
+    ]
 
 
-def benchmarks_compared(folder, size):
-    return [GPUVITALS, "compare", *(write_results(folder / side, 5, size) for side in "ab")]
+def benchmarks_compared(build, folder, size):
+    return [build / GPUVITALS, "compare", *(write_results(folder / side, 5, size) for side in "ab")]
 
 
-def files_in_a_history(folder, size):
-    return [GPUVITALS, "report", write_results(folder / "runs", size, 10), "--out", folder / "site"]
+def files_in_a_history(build, folder, size):
+    return [
+        build / GPUVITALS,
+        "report",
+        write_results(folder / "runs", size, 10),
+        "--out",
+        folder / "site",
+    ]
 
 
-def benchmarks_in_a_history(folder, size):
-    return [GPUVITALS, "report", write_results(folder / "runs", 30, size), "--out", folder / "site"]
+def benchmarks_in_a_history(build, folder, size):
+    return [
+        build / GPUVITALS,
+        "report",
+        write_results(folder / "runs", 30, size),
+        "--out",
+        folder / "site",
+    ]
 
 
 USUAL_SIZES = {
@@ -118,42 +131,18 @@ USUAL_SIZES = {
 }
 
 
-def cost(case, size):
+def cost(setting, case, size):
     """The least CPU seconds and MiB of three runs, children included."""
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs, peak = Path(scratch, "inputs"), Path(scratch, "peak")
-        inputs.mkdir()
-        # A child of this script would start out with Python's own peak.
-        command = ["/usr/bin/time", "--format=%M", "--output", peak, *case(inputs, size)]
-        seconds, mib = [], []
-        for _ in range(3):
-            quiet = subprocess.DEVNULL
-            with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
-                _, state, used = os.wait4(process.pid, 0)
-            if state != 0:
-                sys.exit(f"{case.__name__} failed at size {size}")
-            seconds.append(used.ru_utime + used.ru_stime)
-            mib.append(int(peak.read_text()) / 1024)
-    return min(seconds), min(mib)
+    with tempfile.TemporaryDirectory() as folder:
+        command = case(setting.build, Path(folder), size)
+        runs = [cost_of(command) for _ in range(3)]
+    return min(run.cpu_seconds for run in runs), min(run.peak_mib for run in runs)
 
 
-def main():
-    worst = 0
-    print("| Ten times the | From | CPU seconds | Ratio | Peak MiB | Ratio |")
-    print("|---|---|---|---|---|---|")
+def measure(setting: Setting) -> Iterator[Figure]:
     for case, size in USUAL_SIZES.items():
-        if sys.argv[2:] and case.__name__ not in sys.argv[2:]:
-            continue
-        (cpu, mib), (more_cpu, more_mib) = cost(case, size), cost(case, 10 * size)
-        worst = max(worst, more_cpu / cpu, more_mib / mib)
-        print(
-            f"| {case.__name__.replace('_', ' ')} | {size:,} "
-            f"| {cpu:.2f} to {more_cpu:.2f} | {more_cpu / cpu:.1f} "
-            f"| {mib:.0f} to {more_mib:.0f} | {more_mib / mib:.1f} |",
-            flush=True,
-        )
-    return 0 if worst <= LINEAR else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        (cpu, mib), (more_cpu, more_mib) = (cost(setting, case, n) for n in (size, 10 * size))
+        what = f"{case.__name__.replace('_', ' ')}, {size:,} to {10 * size:,}"
+        detail = f"{cpu:.2f} to {more_cpu:.2f} s; {mib:.0f} to {more_mib:.0f} MiB"
+        worse = max(more_cpu / cpu, more_mib / mib)
+        yield Figure(what, worse, "x", at_most=LINEAR, detail=detail)
