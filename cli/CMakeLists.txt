@@ -33,7 +33,7 @@ gpuvitals_warnings(gpuvitals_results)
 
 # What compare, ab, baseline and report make of stored results.
 target_sources(gpuvitals_cli PRIVATE
-  results/read_settings.cpp results/settings.cpp results/wording.cpp
+  results/delivery.cpp results/read_settings.cpp results/settings.cpp results/wording.cpp
   regress/child_process.cpp regress/comparison.cpp regress/program.cpp regress/trial.cpp
   regress/verdicts.cpp
   report/changes.cpp report/digest.cpp report/events.cpp report/exports.cpp report/history.cpp

@@ -8,6 +8,7 @@
 
 #include "regress/program.hpp"
 #include "regress/verdicts.hpp"
+#include "results/delivery.hpp"
 #include "results/wording.hpp"
 
 namespace gpuvitals::cli {

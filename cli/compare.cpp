@@ -1,16 +1,35 @@
+#include <gpuvitals/record/files.hpp>
+
 #include "command.hpp"
 #include "read/profile_result.hpp"
 #include "regress/verdicts.hpp"
+#include "results/order.hpp"
 
 namespace gpuvitals::cli {
 namespace {
 
-/// A profile is judged first, and then compared like a stored result.
+/// The path itself, or the JSON files in it if it is a folder.
+std::vector<std::string> possible_profiles(const std::string& path) {
+  const auto names = detail::list_folder(path);
+  if (!names) return {path};
+  std::vector<std::string> paths;
+  for (const std::string& name : *names) {
+    const bool is_json = name.ends_with(".json") || name.ends_with(".json.gz");
+    if (is_json && !name.starts_with('.')) paths.push_back(path + '/' + name);
+  }
+  order_as_numbered(paths);
+  return paths;
+}
+
+/// Profiles are judged first, and then compared like stored results.
 std::vector<result_file> read_side(const std::string& path) {
-  std::optional<result> profile = result_if_profile(path);
-  if (!profile) return read_result_files(path);
-  std::vector<result_file> files{file_of({std::move(*profile)})};
-  files.front().path = path;
+  std::vector<result_file> files;
+  for (const std::string& each : possible_profiles(path)) {
+    std::optional<result> profile = result_if_profile(each);
+    if (!profile) return read_result_files(path);
+    files.emplace_back(file_of({std::move(*profile)})).path = each;
+  }
+  if (files.empty()) return read_result_files(path);
   return files;
 }
 
@@ -25,7 +44,7 @@ int compare(const arguments& given) {
 
 const bool compare_added = add_command({
     .name = "compare",
-    .about = "Compare results of gpuvitals, Google Benchmark or nvbench, or two profiles",
+    .about = "Compare results of gpuvitals, Google Benchmark or nvbench, or profiles",
     .options = with_verdict_options({
         {"BASELINE", takes::one, "A result file, or a folder with one file for each process run"},
         {"CANDIDATE", takes::one, "The same, for the change"},

@@ -4,6 +4,7 @@
 
 #include "pages/site.hpp"
 #include "report/texts.hpp"
+#include "results/delivery.hpp"
 #include "results/wording.hpp"
 
 namespace gpuvitals::cli {

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include <gpuvitals/record/posix.hpp>
 
@@ -11,6 +10,7 @@
 #include "joining.hpp"
 #include "read/scan.hpp"
 #include "read/text_recording.hpp"
+#include "results/order.hpp"
 
 namespace gpuvitals::cli {
 namespace {
@@ -27,13 +27,11 @@ bool has_mode(const std::string& path, mode_t kind) {
   return path != "-" && ::stat(path.c_str(), &state) == 0 && (state.st_mode & S_IFMT) == kind;
 }
 
-/// A folder's files, "rank2" before "rank10". TensorBoard keeps profiles a few folders down.
+/// TensorBoard keeps profiles a few folders down.
 void list_files(const std::string& folder, int depth, std::vector<std::string>& found) {
   auto names = detail::list_folder(folder);
   if (!names) detail::throw_system_error("cannot read the folder " + folder);
-  std::sort(names->begin(), names->end(), [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+  order_as_numbered(*names);
   for (const std::string& name : *names) {
     if (name.starts_with('.') || name.ends_with(".html")) continue;
     const std::string path = (folder.ends_with('/') ? folder : folder + '/') + name;

@@ -8,6 +8,7 @@
 #include <gpuvitals/output/junit.hpp>
 #include <gpuvitals/scenario/store.hpp>
 
+#include "../results/delivery.hpp"
 #include "../results/order.hpp"
 #include "../results/wording.hpp"
 

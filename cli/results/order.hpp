@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <numeric>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -20,6 +22,13 @@ void order_by(std::vector<Item>& items, const Key& key) {
   sorted.reserve(items.size());
   for (const std::size_t i : order) sorted.push_back(std::move(items[i]));
   items = std::move(sorted);
+}
+
+/// "rank2" comes before "rank10".
+inline void order_as_numbered(std::vector<std::string>& names) {
+  std::ranges::sort(names, [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  });
 }
 
 }  // namespace gpuvitals::cli

@@ -49,7 +49,10 @@ std::vector<std::string> lines(json_value array) {
   return found;
 }
 
-int whole_number(json_value stored) { return detail::parse_number<int>(stored.text()).value_or(0); }
+int whole_number(json_value stored) {
+  const double number = stored.number().value_or(0);
+  return number >= 0 && number <= INT32_MAX ? static_cast<int>(number) : 0;
+}
 
 detail::gpu_summary read_gpu(json_value stored) {
   return {whole_number(stored["index"]),    stored["name"].text(),
@@ -75,7 +78,8 @@ void read_verdict(json_value stored, benchmark_run& run) {
                             : word == "likely" ? certainty::likely
                                                : certainty::possible;
     run.findings.push_back({item["cause"].text(), level, item["evidence"].text(),
-                            item["fix"].text(), item["at"].number(), item["time_lost"].number()});
+                            item["fix"].text(), item["at"].number(), item["time_lost"].number(),
+                            item["cured_step_time"].number()});
   }
 }
 
@@ -93,6 +97,27 @@ detail::run_timeline read_timeline(json_value stored) {
           numbers(stored["epoch_starts"])};
 }
 
+/// What comparisons have no use for.
+void read_the_rest(json_value stored, result& run) {
+  run.epochs = numbers(stored["epochs"]);
+  run.internals.timeline = read_timeline(stored["timeline"]);
+  for (const json_value& item : stored["processes"].items()) {
+    const int device = item["gpu"].number() ? whole_number(item["gpu"]) : -1;
+    run.internals.processes.push_back(
+        {device, whole_number(item["pid"]), item["name"].text(), item["memory"].number()});
+  }
+  for (const json_value& item : stored["kernels"].items()) {
+    run.internals.kernels.push_back(
+        {item["name"].text(), item["seconds"].number().value_or(0), whole_number(item["count"])});
+  }
+  if (const json_value dataset = stored["dataset"]; dataset["samples"]) {
+    run.internals.dataset = {whole_number(dataset["samples"]), dataset["mean"].number(),
+                             texts(dataset["details"])};
+  }
+  run.internals.remarks = lines(stored["remarks"]);
+  run.internals.next = stored["next"].text();
+}
+
 benchmark_run read_run(json_value stored, in_full whole) {
   benchmark_run run;
   run.name = stored["name"].text();
@@ -108,14 +133,7 @@ benchmark_run read_run(json_value stored, in_full whole) {
   run.disturbances = lines(stored["disturbances"]);
   for (const json_value& item : stored["gpus"].items())
     run.internals.gpus.push_back(read_gpu(item));
-  if (whole == in_full::yes) {
-    run.epochs = numbers(stored["epochs"]);
-    run.internals.timeline = read_timeline(stored["timeline"]);
-    for (const json_value& item : stored["processes"].items()) {
-      run.internals.processes.push_back({whole_number(item["gpu"]), whole_number(item["pid"]),
-                                         item["name"].text(), item["memory"].number()});
-    }
-  }
+  if (whole == in_full::yes) read_the_rest(stored, run);
   return run;
 }
 

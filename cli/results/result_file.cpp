@@ -93,9 +93,7 @@ std::vector<std::string> find_result_files(const std::string& path) {
   folder_identities seen{{state.st_dev, state.st_ino}};
   search(path, seen, found);
   if (found.empty()) throw error(path + ": the folder holds no .json file");
-  std::sort(found.begin(), found.end(), [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+  order_as_numbered(found);
   return found;
 }
 

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include <gpuvitals/record/files.hpp>
 #include <gpuvitals/trace/text.hpp>
 
 namespace gpuvitals::cli {
@@ -112,27 +111,6 @@ std::string file_name_for(std::string_view text) {
   hash ^= hash >> 32U;
   for (int i = 0; i < 12; ++i, hash >>= 4U) name += "0123456789abcdef"[hash & 15U];
   return name;
-}
-
-void write_output(const std::string& path, std::string_view content) {
-  struct stat state{};
-  if (::lstat(path.c_str(), &state) != 0 || S_ISREG(state.st_mode)) {
-    detail::write_atomically(path, content);
-    return;
-  }
-  const detail::descriptor file{
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-  if (!file || !detail::write_all(file.get(), content))
-    detail::throw_system_error("cannot write " + path);
-}
-
-void deliver(const arguments& given, std::string_view for_people, std::string_view json,
-             std::string_view markdown) {
-  const std::string path = given.text("--markdown");
-  if (path == "-" && given.has("--json"))
-    throw error("--json and --markdown - both want standard output");
-  print(path == "-" ? markdown : given.has("--json") ? json : for_people);
-  if (!path.empty() && path != "-") write_output(path, markdown);
 }
 
 }  // namespace gpuvitals::cli

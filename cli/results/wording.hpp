@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "../command.hpp"
 #include "result_file.hpp"
 
 namespace gpuvitals::cli {
@@ -41,17 +40,5 @@ std::string markdown_code(std::string_view text);
 
 /// A safe, short file name that differs for different texts.
 std::string file_name_for(std::string_view text);
-
-/// Prints `for_people` or `json`, and writes `markdown` where --markdown says.
-void deliver(const arguments& given, std::string_view for_people, std::string_view json,
-             std::string_view markdown);
-
-/// Writes a file that the user named, which may also be a pipe or a device.
-void write_output(const std::string& path, std::string_view content);
-
-inline option markdown_option() {
-  return {"--markdown", takes::one,
-          "Also write Markdown, for a comment or a job summary; - prints only that", "FILE"};
-}
 
 }  // namespace gpuvitals::cli

@@ -81,6 +81,15 @@ class Command(Case):
         self.assertIn("<svg", page.read_text())
         self.assertEqual(self.runs(self.folder / "out"), [first])
 
+    def test_compare_takes_folders_of_profiles(self):
+        for side, wait in (("fed", 10), ("slower", 2000)):
+            for turn in range(5):
+                text = profile(profile_events(20, wait=wait + turn))
+                self.save(gzip.compress(text.encode()), f"{side}/{turn}.json.gz")
+        done = run("gpuvitals", "compare", "fed", "slower", "--json", cwd=self.folder)
+        (step,) = (c for c in json.loads(done.stdout)["comparisons"] if c["metric"] == "step_time")
+        self.assertEqual((step["verdict"], step["candidate_runs"]), ("regressed", 5))
+
     def test_compare_takes_two_profiles(self):
         fed = self.save(profile(profile_events(20, wait=10)), "fed.json")
         starved = self.save(
