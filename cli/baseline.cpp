@@ -59,7 +59,8 @@ class baseline_check {
       if (first.status == status::error) throw run_failed(name + ": " + reason);
       machine_ = file.machine;
       if (!first.device.empty()) machine_ = first.device_kind() + " on " + machine_;
-      folder_ = given_.text("DIR") + "/" + file_name_for(machine_);
+      const std::string all = given_.text("DIR");
+      folder_ = (all.ends_with('/') ? all : all + '/') + file_name_for(machine_);
       return {};
     }
     if (reason.empty()) throw error(given_.text("PROGRAM") + " ran nothing");

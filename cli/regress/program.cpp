@@ -6,6 +6,7 @@
 #include <set>
 
 #include <gpuvitals/record/files.hpp>
+#include <gpuvitals/trace/text.hpp>
 
 namespace gpuvitals::cli {
 namespace {
