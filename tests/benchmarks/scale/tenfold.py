@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from figures import Figure, Setting
 from processes import cost_of
@@ -131,18 +132,24 @@ USUAL_SIZES = {
 }
 
 
-def cost(setting, case, size):
-    """The least CPU seconds and MiB of three runs, children included."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = case(setting.build, Path(folder), size)
-        runs = [cost_of(command) for _ in range(3)]
-    return min(run.cpu_seconds for run in runs), min(run.peak_mib for run in runs)
+def grow(setting: Setting, case, size: int) -> Figure:
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        commands = (
+            case(setting.build, Path(small), size),
+            case(setting.build, Path(large), 10 * size),
+        )
+        rounds = [[cost_of(command) for command in commands] for _ in range(3)]
+    growth = max(
+        median(more.cpu_seconds / less.cpu_seconds for less, more in rounds),
+        median(more.peak_mib / less.peak_mib for less, more in rounds),
+    )
+    sides = list(zip(*rounds, strict=True))
+    seconds = " to ".join(f"{median(run.cpu_seconds for run in side):.2f}" for side in sides)
+    mib = " to ".join(f"{median(run.peak_mib for run in side):.0f}" for side in sides)
+    what = f"{case.__name__.replace('_', ' ')}, {size:,} to {10 * size:,}"
+    return Figure(what, growth, "x", at_most=LINEAR, detail=f"{seconds} s; {mib} MiB")
 
 
 def measure(setting: Setting) -> Iterator[Figure]:
     for case, size in USUAL_SIZES.items():
-        (cpu, mib), (more_cpu, more_mib) = (cost(setting, case, n) for n in (size, 10 * size))
-        what = f"{case.__name__.replace('_', ' ')}, {size:,} to {10 * size:,}"
-        detail = f"{cpu:.2f} to {more_cpu:.2f} s; {mib:.0f} to {more_mib:.0f} MiB"
-        worse = max(more_cpu / cpu, more_mib / mib)
-        yield Figure(what, worse, "x", at_most=LINEAR, detail=detail)
+        yield grow(setting, case, size)
