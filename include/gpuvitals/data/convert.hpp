@@ -66,8 +66,11 @@ constexpr std::size_t line_size = 64, line_values = line_size / sizeof(float);
 /// Writes a cache line to memory without first loading it.
 template <bool avx2>
 void stream_line(const float* from, float* to) {
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < line_values; i += 4) _mm_stream_ps(to + i, _mm_load_ps(from + i));
+  // Written out, because g++ leaves a loop's values on the stack.
+  _mm_stream_ps(to, _mm_load_ps(from));
+  _mm_stream_ps(to + 4, _mm_load_ps(from + 4));
+  _mm_stream_ps(to + 8, _mm_load_ps(from + 8));
+  _mm_stream_ps(to + 12, _mm_load_ps(from + 12));
 }
 
 // In assembly, since <immintrin.h> would add half a second to compiling each user's file.
