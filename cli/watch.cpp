@@ -40,7 +40,7 @@ class session {
     if (!folder_.empty()) {
       detail::prepare_folder(folder_);
       context_ = {detail::utc_time(), detail::current_commit()};
-      partial_ = folder_ + "/" + detail::unique_suffix() + ".json.partial";
+      partial_.emplace(folder_);
     }
     job_ = attached_ ? attach_job(given.count("--pid", 0)) : start_job(given.list("COMMAND"));
     if (attached_) members_ = job_->members();
@@ -130,16 +130,12 @@ class session {
     return runs;
   }
 
-  /// A full disk may have room again later, so only the last write counts as a failure.
   void save_partial() {
-    if (partial_.empty()) return;
+    if (!partial_) return;
     std::vector<result> runs = results();
     runs.back().status = status::error;
     runs.back().reason = "partial: the job was still running at " + detail::utc_time();
-    try {
-      detail::write_atomically(partial_, detail::to_json(context_, runs));
-    } catch (const error&) {  // NOLINT(bugprone-empty-catch)
-    }
+    partial_->save(context_, runs);
   }
 
   int report() {
@@ -164,15 +160,16 @@ class session {
       for (const result& run : runs) text += '\n' + diagnosis_text{run, style}.text;
       detail::write_all(STDERR_FILENO, text);
     }
-    if (folder_.empty()) return code;
+    if (!partial_) return code;
     const std::string path = detail::store_results(folder_, context_, runs);
-    ::unlink(partial_.c_str());
+    partial_->remove();
     if (!quiet_) detail::write_all(STDERR_FILENO, "Wrote " + detail::printable(path) + '\n');
     return code;
   }
 
   std::vector<check> limits_;
-  std::string folder_, partial_;
+  std::string folder_;
+  std::optional<detail::partial_results> partial_;
   bool quiet_, attached_;
   timestamp duration_, grace_;
   named_values rank_ = attached_ ? named_values{} : rank_parameters();

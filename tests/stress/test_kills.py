@@ -52,8 +52,12 @@ class Kills(Case):
         runner, job, worker = self.start(SUBJECT, *ON_HOST, "--out", "runs")
         runner.kill()
         self.assert_gone(job, worker)
-        self.assertEqual(list((self.folder / "runs").iterdir()), [])
+        (partial,) = (self.folder / "runs").iterdir()
+        self.assertEqual(partial.suffix, ".partial")
+        (finished,) = json.loads(partial.read_text())["runs"]
+        self.assertEqual(finished["status"], "passed")
         self.call(SUBJECT, "steps", *ON_HOST, "--out", "runs")
+        self.assertEqual(list(partial.parent.glob("*.partial")), [partial])
 
     def test_of_ab(self):
         ab, job, worker = self.start(GPUVITALS, "ab", SUBJECT, SUBJECT, "--", "waits", *ON_HOST)

@@ -39,6 +39,11 @@ class reporter {
     ++counts_[static_cast<std::size_t>(verdict.status)];
     cases_.push_back(junit_case_of(verdict, run.seconds));
     runs_.push_back(std::move(verdict));
+    // Each save writes all runs, so a long sweep saves less and less often.
+    if (!options_.out.empty() && runs_.size() > saved_ + saved_ / 32) {
+      partial_.save(context_, runs_);
+      saved_ = runs_.size();
+    }
   }
 
   /// Returns the exit code. A file that cannot be written does not stop the others.
@@ -56,6 +61,7 @@ class reporter {
     };
     attempt(options_.out, [&] {
       print("Results: " + printable(store_results(options_.out, context_, runs_)) + "\n");
+      partial_.remove();
     });
     attempt(options_.junit, [&] { write_atomically(options_.junit, to_junit(program_, cases_)); });
     if (!output_problem_.empty()) append_item(problems, output_problem_, "; ");
@@ -122,6 +128,8 @@ class reporter {
   terminal_style style_ = terminal_style::of(STDOUT_FILENO);
   std::array<int, 4> counts_{};
   std::vector<result> runs_;
+  partial_results partial_{options_.out};
+  std::size_t saved_ = 0;
   std::vector<junit_case> cases_;
   std::string output_problem_;
 };

@@ -19,6 +19,26 @@ inline std::string store_results(const std::string& folder, const result_context
   return path;
 }
 
+/// What is left in a folder if the program is killed before it stores its results.
+class partial_results {
+ public:
+  explicit partial_results(const std::string& folder)
+      : path_(folder + "/" + unique_suffix() + ".json.partial") {}
+
+  /// A full disk may have room again later, so only the final write counts as a failure.
+  void save(const result_context& context, const std::vector<result>& runs) const {
+    try {
+      write_atomically(path_, to_json(context, runs));
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  void remove() const { ::unlink(path_.c_str()); }
+
+ private:
+  std::string path_;
+};
+
 /// Makes sure now that results can be stored there later, so that no run is made in vain.
 inline void prepare_folder(const std::string& folder) {
   make_folders(folder);
