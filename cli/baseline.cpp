@@ -158,13 +158,17 @@ class baseline_check {
     }
     const comparisons again = compare_fresh(stored, suspects);
     for (comparison& row : found.rows) {
-      const auto repeats = [&](const comparison& other) {
-        return other.name == row.name && other.metric == row.metric && other.outcome == row.outcome;
+      const auto came_out = [&](verdict outcome) {
+        return std::ranges::any_of(again.rows, [&](const comparison& other) {
+          return other.name == row.name && other.metric == row.metric && other.outcome == outcome;
+        });
       };
-      if (row.outcome != verdict::regressed || std::ranges::any_of(again.rows, repeats)) continue;
+      if (row.outcome != verdict::regressed || came_out(verdict::regressed)) continue;
       row.outcome = verdict::inconclusive;
       row.accepted.clear();
-      row.reason = "seemed worse, but not in fresh runs";
+      row.reason = came_out(verdict::inconclusive)
+                       ? "seemed worse, and fresh runs were too noisy to confirm or clear it"
+                       : "seemed worse, but not in fresh runs";
       row.next = "let the two builds take turns, with `gpuvitals ab`";
     }
     return announce(found, given_);

@@ -154,6 +154,12 @@ class session {
         why != nullptr && last.internals.gpus.empty()) {
       last.internals.remarks.push_back("only the host was watched: " + *why);
     }
+    if (const measurement* pace = last.find(step_time.name);
+        last.epochs.empty() && (pace == nullptr || !pace->value)) {
+      last.internals.next =
+          "no epochs or steps were seen, so a slowdown may not show. They are read from Keras, "
+          "tqdm and Lightning progress bars: wrap the job's loop in `tqdm`.";
+    }
     if (!quiet_) {
       const auto style = detail::terminal_style::of(STDERR_FILENO);
       std::string text;

@@ -95,7 +95,7 @@ markup stretched_path(const char* classes, const markup& steps, double height) {
 
 double tick_step(double span, int most, const std::string& unit) {
   const double least = span / most;
-  if (unit.starts_with('B') && least >= 1) return std::exp2(std::ceil(std::log2(least)));
+  if (unit.starts_with('B')) return std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
   const double power = std::pow(10, std::floor(std::log10(least)));
   return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
@@ -106,9 +106,11 @@ markup history_chart(const site_map& site, const metric_series& series) {
   const plot box{values, 11, 28, height - 26};
   markup drawn, labels;
   const double step = tick_step(box.high - box.low, 4, series.unit);
+  const bool is_share = series.unit == "%" && std::ranges::max(values) <= 100;
+  const double highest_tick = is_share ? std::min(box.high, 100.0) : box.high;
   for (int i = 0; i < 5; ++i) {
     const double value = (std::ceil(box.low / step) + i) * step;
-    if (!(value <= box.high)) break;
+    if (!(value <= highest_tick)) break;
     drawn +=
         fill(R"(<line class="grid" x2="100%" y1="{}" y2="{}"/>)", {box.y(value), box.y(value)});
     labels +=

@@ -27,7 +27,7 @@ markup figure_row(const std::string& metric, const std::string& value, const mar
 
 markup check_row(const check_result& c, bool run_passed) {
   // In a faulty run that passes, a broken limit is the alarm that was meant to ring.
-  const char* verb = run_passed ? "trips" : "needs";
+  const char* verb = run_passed ? "misses" : "needs";
   const char* tone = run_passed ? "toned doubtful" : "toned bad";
   if (c.passed) {
     verb = "keeps";

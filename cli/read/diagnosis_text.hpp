@@ -92,17 +92,22 @@ class diagnosis_text {
     return means;
   }
 
+  /// Progress bars print whole seconds.
+  static std::string epoch_text(double seconds) {
+    return seconds == 0 ? "<1" : detail::rounded_text(seconds);
+  }
+
   void tell_epochs() {
     const std::vector<double>& epochs = run_.epochs;
     if (epochs.empty()) return;
     std::string list;
     if (epochs.size() <= 12) {
-      for (const double seconds : epochs) detail::append_item(list, detail::rounded_text(seconds));
+      for (const double seconds : epochs) detail::append_item(list, epoch_text(seconds));
       list += " s";
     } else {
       const auto [least, most] = std::minmax_element(epochs.begin(), epochs.end());
-      list = std::to_string(epochs.size()) + ", of " + detail::rounded_text(*least) + " to " +
-             detail::rounded_text(*most) + " s " + detail::sparkline(thinned(epochs));
+      list = std::to_string(epochs.size()) + ", of " + epoch_text(*least) + " to " +
+             epoch_text(*most) + " s " + detail::sparkline(thinned(epochs));
     }
     add("Epochs", list);
   }

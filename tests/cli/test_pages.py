@@ -111,6 +111,16 @@ class Pages(unittest.TestCase):
         for path in self.site.rglob("*.html"):
             self.assertRegex(path.name, r"^[\w-]{1,80}\.html$")
 
+    def test_an_axis_has_no_tick_twice_and_none_past_all(self):
+        flat = scenario("flat", {})
+        flat["metrics"] = {"held": {"value": 0, "unit": "B"}, "busy": {"value": 100, "unit": "%"}}
+        history = self.site.parent / "flat"
+        save(history / "one.json", result([flat]))
+        run("gpuvitals", "report", history, "--out", self.site.parent / "flat-site")
+        pages = "".join(p.read_text() for p in (self.site.parent / "flat-site").rglob("*.html"))
+        ticks = re.findall(r'<text y="[\d.]+">([\d.]+)\s(B|%)</text>', pages)
+        self.assertEqual(ticks, [("0", "B"), ("95", "%"), ("100", "%")])
+
     def test_a_change_is_marked_where_the_curve_steps(self):
         view = self.light["series desk"]
         (curve,), (mark,) = view["drawn"], view["marks"]

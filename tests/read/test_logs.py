@@ -1,5 +1,6 @@
 import samples
 from diagnosing import Case, found, said, value
+from programs import run
 from samples import drawing, keras, tqdm
 
 SLOW = {"epoch_slowdown": "certain"}
@@ -19,6 +20,10 @@ class Keras(Case):
         )
         self.assertEqual((result["epochs"], found(result)), ([9, 8, 70], SLOW))
         self.assertIsNone(value(result, "step_time"))
+
+    def test_an_epoch_under_a_second_is_not_shown_as_none(self):
+        log = self.save(keras([3, 3, 40], quiet=True))
+        self.assertIn("Epochs: <1, <1, 4 s", run("gpuvitals", "diagnose", log).stdout)
 
     def test_names_with_slashes_and_lines_that_are_not_kerass(self):
         self.assertEqual(self.one(keras([50, 50]).replace("- loss", "- a/loss"))["epochs"], [5, 5])

@@ -154,6 +154,14 @@ class Honesty(Case):
         later = "".join(samples.HELD.replace("10:00:00", f"10:0{m}:00") for m in range(3))
         self.assertEqual(found(self.one(later))["memory_held"], "likely")
 
+    def test_a_rank_of_a_working_job_is_not_to_be_killed(self):
+        def advice(other_pid):
+            ranks = [(0, 500, "C", "python", 5000), (1, other_pid, "C", "python", 5000)]
+            return said(self.one(table([(5000, 0), (5000, 90)], ranks)), "memory_held")
+
+        self.assertNotIn("kill", advice(501))
+        self.assertIn("kill 500", advice(9000))
+
     def test_a_busy_card_in_a_container_is_no_finding(self):
         self.assertEqual(found(self.one(table([(12000, 70)]))), {})
 

@@ -30,6 +30,11 @@ class OnTheHost(WatchTest):
         self.assertEqual(self.watch(["true"], "--expect", "step_time<=1s").returncode, 1)
         self.assertIn("no Keras, tqdm or Lightning bar", self.result()["checks"][0]["reason"])
 
+    def test_a_job_without_bars_is_not_cleared(self):
+        report = self.watch(["true"]).stderr
+        self.assertNotIn("nothing wrong", report)
+        self.assertIn("no epochs or steps were seen", report)
+
     def test_an_orphan_in_a_session_of_its_own_is_named_and_left_alive(self):
         job = ["sh", "-c", "(setsid sleep 60 & echo $!)"]
         process = self.start(job, "--grace", "0.5", "--expect", "memory_after_exit<=0B")

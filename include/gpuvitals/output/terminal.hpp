@@ -73,7 +73,7 @@ inline std::string metric_rows(const result& run, const terminal_style& style) {
   for (const check_result& c : run.checks) {
     // In a faulty run that passes, a broken limit is the alarm that was meant to ring.
     const bool tripped = !c.passed && run.passed();
-    const char* verb = c.role == "symptom" ? "symptom " : tripped ? "trips " : "needs ";
+    const char* verb = c.role == "symptom" ? "symptom " : tripped ? "misses " : "needs ";
     const std::string limit = verb + limit_text(c);
     std::string row = metric_row(c.metric, run.find(c.metric), printable(limit), width);
     if (!c.passed && !tripped) row[0] = '!';  // for logs, which have no colour

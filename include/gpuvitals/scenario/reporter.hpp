@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -86,6 +87,10 @@ class reporter {
     if (!options_.json) write_out(text);
   }
 
+  static bool rang_alarm(const result& run) {
+    return run.passed() && !std::ranges::all_of(run.checks, &check_result::passed);
+  }
+
   void print_summary() {
     std::string line;
     for (const status outcome : {status::passed, status::failed, status::skipped, status::error}) {
@@ -94,6 +99,9 @@ class reporter {
                             (outcome == status::error ? "in error" : name_of(outcome)));
     }
     print(line + " on " + printable(where_.label()) + "\n");
+    if (std::ranges::any_of(runs_, rang_alarm)) {
+      print(paragraph("Note", "a faulty run passes when it misses a limit, as it should.", style_));
+    }
     if (!where_.why_host().empty()) {
       print(paragraph("Not a GPU's figures", where_.why_host(), style_));
     }

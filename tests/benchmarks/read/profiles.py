@@ -18,6 +18,8 @@ from figures import Figure, Setting, rounded
 from processes import cost_of
 
 ROUNDS = 3
+LEAST_SPEED = {"json.load": 5, "HTA": 10}
+MOST_MIB = 200
 TIMED = """
 import os, sys
 {imports}
@@ -82,14 +84,17 @@ def beside_peers(program: Path, text: bytes, source: str) -> Iterator[Figure]:
         commands += [[sys.executable, "-c", code, trace] for code in peers.values()]
         ours, *theirs = zip(*(list(map(cost_of, commands)) for _ in range(ROUNDS)), strict=True)
 
-    peak = f"{median(run.peak_mib for run in ours):.0f} MiB"
+    peak = median(run.peak_mib for run in ours)
     what = f"{source}, {len(text) / 1e6:.0f} MB of JSON"
-    yield Figure(what, median(run.cpu_seconds for run in ours), "s", detail=peak)
+    yield Figure(what, median(run.cpu_seconds for run in ours), "s", detail=f"{peak:.0f} MiB")
     for name, runs in zip(peers, theirs, strict=True):
         seconds = [float(run.lines[-1]) for run in runs]
         ratio = median(a / b.cpu_seconds for a, b in zip(seconds, ours, strict=True))
-        cost = f"{rounded(median(seconds))} s, {median(run.peak_mib for run in runs):.0f} MiB"
-        yield Figure(f"speed over {name}", ratio, "x", detail=f"{name}: {cost}")
+        their_peak = median(run.peak_mib for run in runs)
+        cost = f"{name}: {rounded(median(seconds))} s, {their_peak:.0f} MiB"
+        yield Figure(f"speed over {name}", ratio, "x", at_least=LEAST_SPEED[name], detail=cost)
+        if name == "HTA":
+            yield Figure("peak memory over HTA", peak / their_peak, "x", at_most=0.25)
     if "HTA" not in peers:
         yield Figure("speed over HTA", None, detail="HolisticTraceAnalysis is not installed")
 
@@ -109,6 +114,5 @@ def measure(setting: Setting) -> Iterator[Figure]:
     for name, some in (("its events, repeated", events), ("short kernels alone", kernels)):
         for size in (256, 1024):
             cost = cost_of([program, "diagnose", "-"], repeated(some, size << 20))
-            yield Figure(
-                f"{name}, {size} MiB", cost.cpu_seconds, "s", detail=f"{cost.peak_mib:.0f} MiB"
-            )
+            what, took = f"{name}, {size} MiB: peak memory", f"{rounded(cost.cpu_seconds)} s"
+            yield Figure(what, cost.peak_mib, "MiB", at_most=MOST_MIB, detail=took)

@@ -8,6 +8,19 @@ inline constexpr cause_name memory_held{"memory_held"};
 
 namespace gpuvitals::detail {
 
+/// Whether a process that was started along with `idle`, as ranks are, keeps another card busy.
+inline bool has_working_sibling(const trace& run, const holder& idle) {
+  constexpr int nearby_pids = 64;
+  if (!run.holders) return false;
+  for (const holder& other : *run.holders) {
+    if (other.pid == idle.pid || other.device == idle.device || other.name != idle.name) continue;
+    if (other.pid < idle.pid - nearby_pids || other.pid > idle.pid + nearby_pids) continue;
+    const series* busy = run.find(gauge::device_utilization, other.device);
+    if (busy != nullptr && busy->points.back().last > 0) return true;
+  }
+  return false;
+}
+
 /// From outside, a job that has ended looks like one that pauses, or like a server with no
 /// requests. Only a long lull makes it more than a guess.
 inline std::optional<finding> find_held_card(const course& went, int device) {
@@ -42,6 +55,13 @@ inline std::optional<finding> find_held_card(const course& went, int device) {
     return found;
   }
   if (!sized) found.evidence += " It may be held by " + process_text(*largest) + ".";
+  if (has_working_sibling(went.run, *largest)) {
+    found.certainty = certainty::possible;
+    found.fix =
+        "it looks like one rank of a job whose others are at work, so it may be waiting for them "
+        "or for input. Ending it would end that job: watch the ranks with `gpuvitals watch`.";
+    return found;
+  }
   const std::string pid = std::to_string(largest->pid);
   found.fix =
       "a process keeps its memory for as long as it lives, even idle or suspended. See what "
