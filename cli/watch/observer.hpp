@@ -49,7 +49,7 @@ class observer {
   void forget_departed();
   void hide_unused_cards(detail::trace& into);
 
-  detail::process_sampler processes_;
+  detail::process_sampler processes_{/*job_has_probes=*/false};
   std::unique_ptr<detail::sampler> cards_;
   training_log log_;
   std::vector<int> members_;

@@ -149,16 +149,18 @@ TEST_CASE("a pageable upload counts only where no kernel hides it") {
   CHECK(causes_of(uploading("Memcpy HtoD (Pinned -> Device)", false)).empty());
 }
 
-TEST_CASE("storage is slow if its reader is blocked, and not if it is decoding") {
-  for (const bool blocked : {true, false}) {
+TEST_CASE("storage is slow if its reader is blocked or in the kernel, and not if it is decoding") {
+  for (const gauge spent : {gauge::disk_wait, gauge::cpu_time, gauge::user_time}) {
+    const bool decodes = spent == gauge::user_time;
     script loop;
     const result run = loop.train([&](int, int) {
       loop.pass(span_kind::input_wait, 8 * ms);
       loop.pass(span_kind::kernel, 2 * ms);
       loop.raise(gauge::disk_bytes, mebi);
-      loop.raise(blocked ? gauge::disk_wait : gauge::cpu_time, 0.008);
+      loop.raise(spent, 0.008);
+      if (decodes) loop.raise(gauge::cpu_time, 0.008);
     });
-    CHECK(causes_of(run) == (blocked ? "starved_input slow_storage" : "starved_input"));
+    CHECK(causes_of(run) == (decodes ? "starved_input" : "starved_input slow_storage"));
   }
 }
 

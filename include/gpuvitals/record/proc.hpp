@@ -67,6 +67,7 @@ struct process_state {
   bool blocked = false;  ///< in an uninterruptible wait, which is mostly for storage
   bool stopped = false;
   double cpu_seconds = 0;
+  double user_seconds = 0;
   double major_faults = 0;  ///< with those of the children that it has collected
   double threads = 0;
 };
@@ -86,13 +87,14 @@ inline std::optional<process_state> parse_process(std::string_view text) {
     if (rest.empty()) return std::nullopt;
     fields[i] = parse_number<double>(take_until(rest, ' ')).value_or(0);
   }
+  const auto ticks_a_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
   return process_state{.name = std::string(text.substr(open + 1, close - open - 1)),
                        .parent = static_cast<int>(fields[parent]),
                        .ended = (state == "Z" || state == "X") && fields[threads] <= 1,
                        .blocked = state == "D",
                        .stopped = state == "T",
-                       .cpu_seconds = (fields[user_ticks] + fields[system_ticks]) /
-                                      static_cast<double>(::sysconf(_SC_CLK_TCK)),
+                       .cpu_seconds = (fields[user_ticks] + fields[system_ticks]) / ticks_a_second,
+                       .user_seconds = fields[user_ticks] / ticks_a_second,
                        .major_faults = fields[faults] + fields[childrens_faults],
                        .threads = fields[threads]};
 }

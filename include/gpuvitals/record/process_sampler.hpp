@@ -12,6 +12,9 @@ namespace gpuvitals::detail {
 /// Samples the memory, CPU time, reads and states of the job's processes.
 class process_sampler final : public sampler {
  public:
+  /// User time is of use only beside probes, and a week of it takes room.
+  explicit process_sampler(bool job_has_probes = true) : keeps_user_time_(job_has_probes) {}
+
   void sample(trace& out, const std::vector<int>& job) override {
     if (now() >= due_) settle(out, job);
   }
@@ -77,7 +80,7 @@ class process_sampler final : public sampler {
     return nullptr;
   }
 
-  static bool read(followed& one, timestamp time, trace& out) {
+  bool read(followed& one, timestamp time, trace& out) const {
     proc_file::buffer text;
     const auto state = parse_process(one.stat.read(text));
     if (!state || state->ended) return false;
@@ -85,6 +88,7 @@ class process_sampler final : public sampler {
     one.threads = state->threads;
     one.totals.major_faults = state->major_faults;
     out.add(gauge::cpu_time, one.pid, time, state->cpu_seconds);
+    if (keeps_user_time_) out.add(gauge::user_time, one.pid, time, state->user_seconds);
 
     // Shared mappings, the host device's among them, are resident but not anonymous.
     const std::string_view pages = one.statm.read(text);
@@ -146,6 +150,7 @@ class process_sampler final : public sampler {
     if (cpus > 0) out.add(gauge::allowed_cpus, 0, time, cpus);
   }
 
+  bool keeps_user_time_;
   std::vector<followed> followed_;
   running_totals of_departed_, highest_;
   double started_ = 0;

@@ -21,6 +21,7 @@ enum class gauge : std::uint8_t {
   // Of a process.
   anonymous_memory,
   cpu_time,        ///< total
+  user_time,       ///< total, the part of cpu_time outside the kernel
   run_queue_wait,  ///< total, of its main thread
   disk_wait,       ///< total, estimated from how often a thread was found blocked
   // Of the job's processes together.
@@ -61,6 +62,8 @@ constexpr const char* name_of(gauge what) {
       return "anonymous_memory";
     case gauge::cpu_time:
       return "cpu_time";
+    case gauge::user_time:
+      return "user_time";
     case gauge::run_queue_wait:
       return "run_queue_wait";
     case gauge::bytes_read:

@@ -12,7 +12,7 @@ inline constexpr cause_name slow_storage{"slow_storage"};
 namespace gpuvitals::detail {
 
 /// Reading from a disk is no fault. It is one when the loop is held up and the readers are
-/// blocked, where a loader that is slow at decoding would be running.
+/// blocked or in the kernel, where a loader that is slow at decoding would be running its own code.
 inline std::optional<finding> find_slow_storage(const course& went) {
   const auto slowed = find_slowdown(went);
   const bool cliff = slowed && slowed->cliff;
@@ -34,8 +34,11 @@ inline std::optional<finding> find_slow_storage(const course& went) {
     const std::string* source = went.run.find_note(note::busy_source);
     const double computing =
         source != nullptr && *source == "stream" ? went.share(window, &slice::busy) : 0;
-    const bool cpu_to_spare = running - computing < 0.75 * waiting && from_disk >= all_read / 4;
-    if (waiting < 20 || (blocked < 25 && !cpu_to_spare)) return std::nullopt;
+    // Small reads from a fast disk keep a core busy too, but in the kernel.
+    const double decoding =
+        100 * largest_rise(went.run, gauge::user_time, window) / length - computing;
+    const bool only_reads = decoding < 0.75 * waiting && from_disk >= all_read / 4;
+    if (waiting < 20 || (blocked < 25 && !only_reads)) return std::nullopt;
     found.certainty = blocked >= 25 && waiting >= 50 ? certainty::certain : certainty::likely;
     found.evidence = "The loop waited for input for " + percent_text(waiting) + " of the time. ";
     found.time_lost = went.seconds_of(went.steady, &slice::idle_for_input);
