@@ -22,7 +22,9 @@ struct limited_training : training_job<limited_training> {
 
     std::vector<gv::memory_pool::buffer> kept;
     int steps_to_limit = 2 * steps;
+    gv::bytes in_use{};  // between steps: once training ends, the net's own buffers are back
     train(context, *on, [&](const step_context& step) {
+      in_use = memory.used();
       if (!leaks) return;
       // Enough to reach the limit as the second epoch ends. Until then the step's scratch buffer
       // must find room in one piece, so the last of the pool goes at once.
@@ -40,8 +42,7 @@ struct limited_training : training_job<limited_training> {
         }
       }
     });
-    context.recorder().record(pool_fill,
-                              gv::percent{100 * memory.used().value / memory.reserved().value});
+    context.recorder().record(pool_fill, gv::percent{100 * in_use.value / memory.reserved().value});
   }
 };
 

@@ -69,6 +69,9 @@ class Catalogue(unittest.TestCase):
         for run in runs:
             self.assertTrue(passed(run), story(run))
 
+    def test_the_full_pool_is_measured_while_the_net_still_has_its_share(self):
+        self.assertEqual(self.runs["host_fallback/faulty"]["metrics"]["pool_fill"]["value"], 100)
+
     def test_preallocation_fills_both_cards(self):
         for gpu in self.runs["preallocation/faulty"]["gpus"]:
             self.assertGreater(gpu["memory_used"], 0.9 * gpu["memory_total"])
