@@ -50,6 +50,16 @@ if(CMAKE_CUDA_COMPILER_LOADED)
   gpuvitals_python_test(stand-in/strictness test_strictness.py EXERCISE=$<TARGET_FILE:exercise>)
   gpuvitals_python_test(stand-in/failing-calls test_failing_calls.py
                         EXERCISE=$<TARGET_FILE:exercise>)
+
+  add_executable(tests-hardware hardware_test.cu)
+  target_link_libraries(tests-hardware PRIVATE gpuvitals_test_main gpuvitals::cuda)
+  target_compile_options(tests-hardware PRIVATE -Xcompiler=-O0)
+  set_target_properties(tests-hardware PROPERTIES
+    CUDA_ARCHITECTURES 75-virtual RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gpuvitals_warnings(tests-hardware)
+  add_test(NAME cuda/hardware COMMAND tests-hardware)
+  set_tests_properties(cuda/hardware PROPERTIES
+    LABELS cuda RUN_SERIAL ON TIMEOUT 300 SKIP_REGULAR_EXPRESSION "test cases: +0 ")
 endif()
 
 if(TARGET gpuvitals::detail::cudnn AND CMAKE_CUDA_COMPILER_LOADED)
