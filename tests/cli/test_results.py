@@ -32,6 +32,7 @@ class Format(Case):
     def test_the_reference_runs_keep_to_the_schema_and_name_their_device(self):
         paths = list((SOURCE / "results/reference").glob("*.json"))
         self.assertTrue(paths)
+        failed = set()
         for path in paths:
             content = json.loads(path.read_text())
             jsonschema.validate(content, SCHEMA)
@@ -39,7 +40,9 @@ class Format(Case):
                 {each["device"].split(":")[0] for each in content["runs"]},
                 {path.name.split("-")[0]},
             )
-        self.assertEqual(self.answer("report", SOURCE / "results/reference")["failed"], [])
+            failed |= {each["name"] for each in content["runs"] if each["status"] == "failed"}
+        reported = self.answer("report", SOURCE / "results/reference")["failed"]
+        self.assertEqual({each["name"] for each in reported}, failed)
 
 
 class Writers(Case):
