@@ -21,7 +21,8 @@ std::string amount_text(double value, std::string_view unit) {
   if (unit == "B/s") return detail::bytes_text(value) + "/s";
   if ((unit.empty() || unit == "1/s") && std::abs(value) >= 1e6) {
     const char* prefix = "MGTP";
-    for (value /= 1e6; std::abs(value) >= 1e3 && prefix[1] != '\0'; value /= 1e3) ++prefix;
+    value /= 1e6;
+    for (; std::abs(value) >= 1e3 && prefix[1] != '\0'; ++prefix) value /= 1e3;
     return detail::rounded_text(value) + *prefix + (unit.empty() ? "" : "/s");
   }
   return detail::printable(detail::value_text(value, unit));

@@ -12,9 +12,11 @@ namespace {
 /// Newton's method from 0 cannot overshoot, since the distribution bends away on both sides.
 double normal_quantile(double share) {
   double z = 0;
-  for (double step = 1; std::abs(step) > 1e-9; z -= step) {
+  double step = 1;
+  while (std::abs(step) > 1e-9) {
     const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
     step = (std::erfc(-z / std::numbers::sqrt2) / 2 - share) / density;
+    z -= step;
   }
   return z;
 }

@@ -25,10 +25,12 @@ double per_second(clockid_t clock, double seconds, const std::function<void()>& 
   const double start = now();
   double batches = 0, spent = 0;
   // Reading a CPU clock is a system call, so it is read ever more rarely.
-  for (int stretch = 1; spent < seconds; stretch += stretch / 4 + (spent < seconds / 16 ? 1 : 0)) {
+  int stretch = 1;
+  while (spent < seconds) {
     for (int i = 0; i < stretch; ++i) load();
     batches += stretch;
     spent = now() - start;
+    stretch += stretch / 4 + (spent < seconds / 16 ? 1 : 0);
   }
   return batches / spent;
 }
