@@ -2,6 +2,9 @@ find_package(doctest REQUIRED)
 # Debian's and Ubuntu's Python packages are for the system's interpreter.
 find_program(GPUVITALS_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+# No test needs fast CUDA code. nvcc's own -O3 would win over a later -Xcompiler=-O0.
+string(REPLACE -O3 -O0 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
 add_library(gpuvitals_test_main STATIC support/main.cpp)
 target_include_directories(gpuvitals_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(gpuvitals_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

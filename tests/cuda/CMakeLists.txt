@@ -42,7 +42,6 @@ gpuvitals_stand_in_test(timeline gpuvitals::cuda)
 if(CMAKE_CUDA_COMPILER_LOADED)
   add_executable(exercise exercise.cu)
   target_link_libraries(exercise PRIVATE gpuvitals_stand_in gpuvitals::cuda)
-  target_compile_options(exercise PRIVATE -Xcompiler=-O0)
   set_target_properties(exercise PROPERTIES
     CUDA_ARCHITECTURES 75-virtual RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gpuvitals_warnings(exercise)
@@ -53,7 +52,6 @@ if(CMAKE_CUDA_COMPILER_LOADED)
 
   add_executable(tests-hardware hardware_test.cu)
   target_link_libraries(tests-hardware PRIVATE gpuvitals_test_main gpuvitals::cuda)
-  target_compile_options(tests-hardware PRIVATE -Xcompiler=-O0)
   set_target_properties(tests-hardware PROPERTIES
     CUDA_ARCHITECTURES 75-virtual RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gpuvitals_warnings(tests-hardware)
