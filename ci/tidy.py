@@ -7,12 +7,14 @@ the time goes into the headers that they share.
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
 
 
 def members(unit: Path) -> list[Path]:
@@ -45,7 +47,7 @@ def units(build: Path) -> dict[Path, list[Path]]:
 def tidy(build: Path, unit: Path) -> str:
     """Its complaints; empty if there are none."""
     folders = [ROOT / "include", ROOT / "kernels/include", ROOT / "cli"]
-    command = ["clang-tidy-22", "-p", str(build), f"--config-file={ROOT}/.clang-tidy", "--quiet"]
+    command = [CLANG_TIDY, "-p", str(build), f"--config-file={ROOT}/.clang-tidy", "--quiet"]
     command += [f"--extra-arg=-I{folder}" for folder in folders]
     command += ["--extra-arg=-isystem/usr/include/hdf5/serial", str(unit)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
