@@ -85,10 +85,12 @@ void scope_cost() {
   print("over_pause", median(to_pause));
 }
 
+/// One copy for both sides: a loop this tight can take twice as long at another address.
+[[gnu::noinline]] void spin(long turns) {
+  for (long i = 0; i < turns; ++i) benchmark::DoNotOptimize(i);
+}
+
 void slowdown_of_short_steps() {
-  const auto spin = [](long turns) {
-    for (long i = 0; i < turns; ++i) benchmark::DoNotOptimize(i);
-  };
   const auto turns = static_cast<long>(1e6 / nanoseconds_each(20, [&] { spin(1'000'000); }) * 1e6);
   constexpr int steps = 300;
   std::vector<double> loop, everything;
