@@ -8,19 +8,46 @@
 #include "styles.hpp"
 
 namespace gpuvitals::cli {
+namespace {
+
+constexpr const char* content_policy =
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+constexpr const char* logo = R"(<svg width="28" height="18" aria-hidden="true">)"
+                             R"(<path d="M1 10h7l3-8 5 14 3-6h8"/>)"
+                             R"(</svg>)";
+
+std::string coordinate_text(double coordinate) {
+  if (!std::isfinite(coordinate)) return "0";
+  const double hundredths = std::round(coordinate * 100);
+  return detail::exact_text(hundredths / 100);
+}
+
+markup page_head(const std::string& title) {
+  constexpr std::string_view pattern = R"(<head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{}">
+<link rel="icon" href="data:,"><title>{} · gpuvitals</title><style>{}</style></head>)";
+  return fill(pattern, {markup{content_policy}, title, markup{page_styles}});
+}
+
+markup page_header(const std::string& home) {
+  return fill(R"(<header><a href="{}">{}gpuvitals</a></header>)", {home, markup{logo}});
+}
+
+}  // namespace
 
 filling::filling(const std::string& text) : html(detail::xml_text(text)) {}
 
-filling::filling(double coordinate)
-    : html(detail::exact_text(std::isfinite(coordinate) ? std::round(coordinate * 100) / 100 : 0)) {
-}
+filling::filling(double coordinate) : html(coordinate_text(coordinate)) {}
 
 markup fill(std::string_view pattern, std::initializer_list<filling> fillings) {
   markup out;
   for (const filling& each : fillings) {
     const std::size_t gap = pattern.find("{}");
     if (gap == std::string_view::npos) throw error("a page's pattern has too few gaps");
-    (out.html += pattern.substr(0, gap)) += each.html;
+    out.html += pattern.substr(0, gap);
+    out.html += each.html;
     pattern.remove_prefix(gap + 2);
   }
   out.html += pattern;
@@ -33,9 +60,9 @@ const char* class_of(mood feeling) {
 }
 
 mood mood_of(status outcome) {
-  return outcome == status::passed    ? mood::good
-         : outcome == status::skipped ? mood::neutral
-                                      : mood::bad;
+  if (outcome == status::passed) return mood::good;
+  if (outcome == status::skipped) return mood::neutral;
+  return mood::bad;
 }
 
 markup badge(mood feeling, const std::string& text) {
@@ -63,23 +90,20 @@ markup plain_heading(const std::string& title, const markup& about) {
 markup prose(std::string_view text) {
   markup out;
   for (bool is_code = false; !text.empty(); is_code = !is_code) {
-    out += fill(is_code ? "<code>{}</code>" : "{}", {std::string(detail::take_until(text, '`'))});
+    const std::string piece{detail::take_until(text, '`')};
+    out += fill(is_code ? "<code>{}</code>" : "{}", {piece});
   }
   return out;
 }
 
 std::string page(const std::string& title, const markup& body, const std::string& home) {
-  return fill(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<link rel="icon" href="data:,"><title>{} · gpuvitals</title><style>{}</style></head>
-<body><header><a href="{}"><svg width="28" height="18" aria-hidden="true"><path d="M1 10h7l3-8 5 14 3-6h8"/></svg>gpuvitals</a></header>
+  constexpr std::string_view pattern = R"(<!DOCTYPE html>
+<html lang="en">{}
+<body>{}
 <main>{}</main>
 <footer>Made by gpuvitals {}. Times are in UTC.</footer></body></html>
-)",
-              {title, markup{page_styles}, home, body, version})
-      .html;
+)";
+  return fill(pattern, {page_head(title), page_header(home), body, version}).html;
 }
 
 }  // namespace gpuvitals::cli

@@ -122,7 +122,7 @@ std::string write_site(const digest& report, const site_options& options) {
   const std::string list = folder + ".gpuvitals-pages";
   remove_stale_pages(options.folder, detail::read_file(list).value_or(""), written);
   std::string paths;
-  for (const std::string& path : written) (paths += path) += '\n';
+  for (const std::string& path : written) paths += path + '\n';
   detail::write_atomically(list, paths);
   return folder + "index.html";
 }

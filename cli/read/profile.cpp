@@ -140,7 +140,10 @@ class profile_reader {
   std::uint32_t label_of(std::string_view name, std::int64_t amount) {
     key_ = name.substr(0, 400);
     const std::size_t length = key_.size();
-    if (amount != 0) (key_ += '\n') += std::to_string(amount);
+    if (amount != 0) {
+      key_ += '\n';
+      key_ += std::to_string(amount);
+    }
     if (const auto known = labels_.find(key_); known != labels_.end()) return known->second;
     const bool collective = has_any(name.substr(0, 40), {"nccl", "rccl", "Nccl"});
     if (seen_.labels.size() >= most_labels) return 0;
@@ -199,7 +202,9 @@ class profile_reader {
   }
 
   std::size_t row_of(std::string_view process, std::string_view thread) {
-    ((key_ = process.substr(0, 100)) += '\n') += thread.substr(0, 100);
+    key_ = process.substr(0, 100);
+    key_ += '\n';
+    key_ += thread.substr(0, 100);
     if (const auto known = row_numbers_.find(key_); known != row_numbers_.end())
       return known->second;
     if (rows_.size() == most_rows) return 0;

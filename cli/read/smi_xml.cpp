@@ -81,7 +81,8 @@ bool smi_xml::read(const text_line& whole) {
       if (part[i] == '/' && part[i + 1] == '>') --depth_;
       if (depth_ > deepest) throw error("its XML is nested deeper than the limit of 256 levels");
     }
-    (report_ += part) += '\n';
+    report_ += part;
+    report_ += '\n';
     if (report_.size() > largest_report) throw error("an XML report is over the limit of 32 MiB");
     if (end != nowhere) finish();
     line.remove_prefix(part.size());

@@ -22,7 +22,10 @@ std::string amount_text(double value, std::string_view unit) {
   if ((unit.empty() || unit == "1/s") && std::abs(value) >= 1e6) {
     const char* prefix = "MGTP";
     value /= 1e6;
-    for (; std::abs(value) >= 1e3 && prefix[1] != '\0'; ++prefix) value /= 1e3;
+    while (std::abs(value) >= 1e3 && prefix[1] != '\0') {
+      value /= 1e3;
+      ++prefix;
+    }
     return detail::rounded_text(value) + *prefix + (unit.empty() ? "" : "/s");
   }
   return detail::printable(detail::value_text(value, unit));

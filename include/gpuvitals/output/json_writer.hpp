@@ -54,11 +54,14 @@ class json_writer {
       if (length == 0) {
         text_ += "\\ufffd";
       } else if (c == '"' || c == '\\') {
-        (text_ += '\\') += c;
+        text_ += '\\';
+        text_ += c;
       } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
         constexpr std::string_view hex = "0123456789abcdef";
         const auto code = static_cast<std::size_t>(static_cast<unsigned char>(c));
-        ((text_ += "\\u00") += hex[code / 16]) += hex[code % 16];
+        text_ += "\\u00";
+        text_ += hex[code / 16];
+        text_ += hex[code % 16];
       } else {
         text_ += text.substr(0, length);
       }

@@ -67,7 +67,8 @@ inline std::string paragraph(const std::string& label, std::string_view text,
       out += "\n   ";
       used = 3;
     }
-    (out += ' ') += word;
+    out += ' ';
+    out += word;
     used += 1 + columns(word);
   }
   return out + '\n';
