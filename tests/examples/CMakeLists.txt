@@ -32,3 +32,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 gpuvitals_python_test(examples/docs docs_test.py)
+gpuvitals_python_test(examples/glossary glossary_test.py)

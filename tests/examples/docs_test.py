@@ -1,15 +1,22 @@
-"""The docs quote only code that is compiled, and link only to files that exist."""
+"""The docs quote only code that is compiled, and link only to files and headings that exist."""
 
 import re
 import unittest
 
 from programs import SOURCE
 
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md")), *SOURCE.glob("results/*.md")]
+PAGES = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md"), *SOURCE.glob("results/*.md")]
 
 
 def squeezed(code):
     return "\n".join(line.strip() for line in code.splitlines() if line.strip())
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    headings = re.findall(r"^#+ (.+)$", prose, re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 class Docs(unittest.TestCase):
@@ -26,9 +33,12 @@ class Docs(unittest.TestCase):
             with self.subTest(page=page, block=block[:60]):
                 self.assertTrue(any(squeezed(block) in code for code in compiled))
 
-    def test_each_link_leads_to_a_file(self):
+    def test_each_link_leads_to_a_file_and_its_heading(self):
         for page in PAGES:
             prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.S)
-            for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-                with self.subTest(page=page.name, target=target):
-                    self.assertTrue((page.parent / target).exists())
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+                target = page.parent / path if path else page
+                with self.subTest(page=page.name, target=path, anchor=anchor):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
