@@ -42,7 +42,7 @@ function(_gpuvitals_choose_architectures variable)
 endfunction()
 
 # Only gpuvitals' own programs have .cu files. They test CMAKE_CUDA_COMPILER_LOADED.
-if((GPUVITALS_PROGRAMS OR GPUVITALS_TESTS) AND CUDAToolkit_NVCC_EXECUTABLE)
+if((gpuvitals_with_catalogue OR GPUVITALS_TESTS) AND CUDAToolkit_NVCC_EXECUTABLE)
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   endif()

@@ -7,7 +7,4 @@ if(TARGET gpuvitals::detail::libhdf5 AND TARGET gpuvitals::detail::libdeflate)
   add_library(gpuvitals::hdf5 ALIAS gpuvitals_hdf5)
   target_link_libraries(gpuvitals_hdf5 INTERFACE
     gpuvitals_core gpuvitals_cxx20 gpuvitals::detail::libhdf5 gpuvitals::detail::libdeflate)
-elseif(GPUVITALS_PROGRAMS)
-  message(FATAL_ERROR "gpuvitals' programs need HDF5 and libdeflate (on Debian: libhdf5-dev and "
-                      "libdeflate-dev). -DGPUVITALS_PROGRAMS=OFF leaves them out.")
 endif()

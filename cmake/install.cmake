@@ -26,15 +26,18 @@ install(FILES ${single_header} LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuv
 
 set(workload_needs "")
 if(GPUVITALS_PROGRAMS)
-  # The programs find the CUDA libraries where they were linked, as toolkits are seldom on the path.
-  set_target_properties(gpuvitals_cli gpuvitals-scenarios PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # The programs find their libraries where they were linked, as toolkits are seldom on the path.
+  set_target_properties(gpuvitals_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS gpuvitals_cli EXPORT gpuvitals-targets)
-  install(TARGETS gpuvitals-scenarios)
   cmake_path(SET beside_programs NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib)
   install(TARGETS gpuvitals_inside DESTINATION ${beside_programs})
   install(FILES src/inside/inside.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuvitals)
-  install(FILES $<TARGET_FILE:gpuvitals_workload> TYPE LIB)
-  install(DIRECTORY kernels/include/gpuvitals TYPE INCLUDE)
+endif()
+if(gpuvitals_with_catalogue)
+  set_target_properties(gpuvitals-scenarios PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS gpuvitals-scenarios COMPONENT catalogue)
+  install(FILES $<TARGET_FILE:gpuvitals_workload> TYPE LIB COMPONENT catalogue)
+  install(DIRECTORY kernels/include/gpuvitals TYPE INCLUDE COMPONENT catalogue)
   get_target_property(workload_needs gpuvitals_workload LINK_LIBRARIES)
   list(FILTER workload_needs INCLUDE REGEX "^gpuvitals::(hdf5|cuda|detail::cudnn)$")
 endif()
@@ -47,7 +50,7 @@ install(EXPORT gpuvitals-targets NAMESPACE gpuvitals:: DESTINATION ${package_fol
 install(EXPORT gpuvitals-compiled NAMESPACE gpuvitals:: DESTINATION ${package_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ cmake/ DESTINATION ${package_folder}
   FILES_MATCHING PATTERN "*.cmake"
-  REGEX "/(cuda|hdf5|install|own-build|single-header|warnings)\\.cmake$" EXCLUDE)
+  REGEX "/(cuda|hdf5|install|own-build|program-libraries|single-header|warnings)\\.cmake$" EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -1,7 +1,7 @@
 # Eigen 5 refuses a request for version 3, and Eigen 3 one for a range.
 find_package(Eigen3 QUIET NO_MODULE)
 if(NOT TARGET Eigen3::Eigen)
-  if(GPUVITALS_PROGRAMS OR GPUVITALS_TESTS)
+  if(gpuvitals_with_catalogue OR GPUVITALS_TESTS)
     message(FATAL_ERROR "The workload needs Eigen 3 or 5 (Debian and Ubuntu: libeigen3-dev)")
   endif()
   return()

@@ -1,10 +1,3 @@
-find_package(Boost CONFIG REQUIRED)
-find_package(pugixml REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-
 # gpuvitals_tool: all that the gpuvitals program does. It never links CUDA.
 add_library(gpuvitals_tool STATIC)
 target_include_directories(gpuvitals_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

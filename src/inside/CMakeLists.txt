@@ -24,5 +24,6 @@ target_link_options(gpuvitals_inside PRIVATE -fno-sanitize=all LINKER:-z,nodelet
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ GPUVITALS_HAS_STATIC_LIBSTDCXX)
 if(GPUVITALS_HAS_STATIC_LIBSTDCXX)
-  target_link_options(gpuvitals_inside PRIVATE -static-libstdc++)
+  # Parts of it that we never call would need a newer C library too.
+  target_link_options(gpuvitals_inside PRIVATE -static-libstdc++ LINKER:--gc-sections)
 endif()
