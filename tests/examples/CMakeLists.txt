@@ -33,3 +33,6 @@ endforeach()
 
 gpuvitals_python_test(examples/docs docs_test.py)
 gpuvitals_python_test(examples/glossary glossary_test.py)
+if(TARGET gpuvitals_cli)
+  gpuvitals_python_test(examples/tutorial tutorial_test.py)
+endif()

@@ -1,0 +1,65 @@
+"""Follows docs/tutorial.md: each `sh` block is run, and must print the `text` block after it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from programs import BIN, SOURCE, scratch
+
+PAGE = (SOURCE / "docs/tutorial.md").read_text("utf-8")
+BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.S | re.M)
+
+# What differs from run to run: commits, figures with their scale, charts, and when a rise began.
+FIGURE = r"\b[0-9a-f]{10}\b|\d[\d.]*(?: (?:[KMG]i)?B| [mu]?s\b)?"
+OPTIONAL = r" [▁-█]+| since step \d+"
+
+
+def wording(text):
+    return re.sub(FIGURE, "#", re.sub(OPTIONAL, "", " ".join(text.split())))
+
+
+class Tutorial(unittest.TestCase):
+    def setUp(self):
+        self.folder = scratch(self)
+        shutil.copy(SOURCE / "examples/train.py", self.folder)
+
+    def shell(self, script):
+        # Without CI's variables, under which `nightly` would take this for a pull request.
+        variables = {
+            "PATH": f"{BIN}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "HOME": self.folder,
+            "GIT_AUTHOR_NAME": "Reader",
+            "GIT_COMMITTER_NAME": "Reader",
+            "EMAIL": "reader@example.org",
+        }
+        return subprocess.run(
+            ["sh", "-ec", script],
+            cwd=self.folder,
+            env=variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            timeout=300,
+            check=False,
+        )
+
+    def test_each_command_does_what_the_page_says(self):
+        printed = ""
+        for kind, block in BLOCKS:
+            if kind == "python":
+                self.assertIn(block, (self.folder / "train.py").read_text("utf-8"))
+            elif kind == "sh":
+                done = self.shell(block)
+                printed = done.stdout
+                stated = re.search(r"# exits with (\d+)\n\Z", block)
+                self.assertEqual(done.returncode, int(stated[1]) if stated else 0, block + printed)
+            else:
+                self.assertEqual(kind, "text")
+                # An excerpt may leave lines out.
+                excerpt = ".*".join(re.escape(wording(line)) for line in block.splitlines())
+                self.assertRegex(wording(printed), excerpt, printed)
+        self.assertIn("Cache more samples", (self.folder / "site/index.html").read_text("utf-8"))
