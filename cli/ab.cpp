@@ -8,7 +8,7 @@ namespace {
 std::optional<command_options> command_options_of(const arguments& given) {
   if (!given.has("--commands")) {
     for (const std::string flag : {"--name", "--kernels", "--step"}) {
-      if (given.has(flag)) throw error(flag + " goes with --commands");
+      if (given.has(flag)) throw error(flag + " can be used only with --commands");
     }
     return std::nullopt;
   }
@@ -44,9 +44,11 @@ const bool ab_added = add_command({
         {"BASELINE", takes::one, "A scenario program or a Google Benchmark program"},
         {"CANDIDATE", takes::one, "The same, built with the change"},
         {"ARGS", takes::rest, "After --: arguments for both programs"},
-        {"--commands", takes::nothing, "The two are shell commands, and each is run under watch"},
+        {"--commands", takes::nothing,
+         "BASELINE and CANDIDATE are shell commands, run under watch"},
         {"--kernels", takes::nothing, "With --commands: count their CUDA work, and name culprits"},
-        {"--step", takes::one, "With --commands: a line of output that ends a step", "PATTERN"},
+        {"--step", takes::one, "With --commands: a regular expression for a line that ends a step",
+         "PATTERN"},
         {"--name", takes::one, "With --commands: what results call the job", "NAME"},
         {"--budget", takes::one, "Stop after this long (default 5m)", "TIME"},
         {"--out", takes::one, "Keep every run, in DIR/baseline and DIR/candidate", "DIR"},

@@ -17,13 +17,14 @@ int baseline(const arguments& given) {
 
 const bool baseline_added = add_command({
     .name = "baseline",
-    .about = "Hold a program to the runs recorded for this machine, or record them",
+    .about = "Compare a benchmark program with its recorded runs, or record them",
     .options = with_gate_flags({
-        {"DIR", takes::one, "The baselines; it has a folder for each machine and device"},
+        {"DIR", takes::one,
+         "The folder of baselines, with a subfolder for each machine and device"},
         {"PROGRAM", takes::one, "A scenario program or a Google Benchmark program"},
         {"ARGS", takes::rest, "After --: arguments for the program"},
         {"--record", takes::nothing, "Record or refresh the baseline"},
-        {"--repeat", takes::one, "Processes for each benchmark (default 5)", "N"},
+        {"--repeat", takes::one, "Run each benchmark in this many processes (default 5)", "N"},
         {"--timeout", takes::one,
          "Fail a process after this long (default 10m, or a scenario's own)", "TIME"},
     }),

@@ -32,7 +32,8 @@ inline const option help_flag{"--help", takes::nothing, "Print this help"};
 inline const option version_flag{"--version", takes::nothing, "Print the version"};
 
 inline const option expect_flag{"--expect", takes::many,
-                                "Fail unless a metric keeps a limit: 'utilization>=80%'", "LIMIT"};
+                                "Fail unless a metric keeps this limit, such as 'utilization>=80%'",
+                                "LIMIT"};
 
 /// What the user gave, by the option's name. Every command has "--json".
 struct arguments {

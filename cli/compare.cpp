@@ -8,7 +8,7 @@ const bool compare_added = add_command({
     .options = with_gate_flags({
         {"BASELINE", takes::one, "A result file, or a folder with one file for each process run"},
         {"CANDIDATE", takes::one, "The same, for the change"},
-        {"--interleaved", takes::nothing, "The two sides took turns on one machine"},
+        {"--interleaved", takes::nothing, "The runs of the two sides took turns on one machine"},
     }),
     .examples = {"gpuvitals compare before.json after.json",
                  "gpuvitals compare main/ branch/ --interleaved --strict --markdown summary.md"},

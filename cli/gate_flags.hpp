@@ -15,15 +15,16 @@ inline const option markdown_flag{
     "Also write Markdown, for a comment or a job summary; - prints only that", "FILE"};
 
 inline std::vector<option> with_gate_flags(std::vector<option> own) {
-  own.insert(own.end(), {{"--strict", takes::nothing, "Fail on inconclusive comparisons too"},
-                         {"--all", takes::nothing, "List every comparison"},
-                         config_flag,
-                         markdown_flag,
-                         {"--junit", takes::one, "Also write JUnit XML", "FILE"},
-                         {"--annotate", takes::nothing,
-                          "Also print annotations for GitHub, on the culprits' lines"},
-                         {"--code-quality", takes::one,
-                          "Also write them as a Code Quality report for GitLab", "FILE"}});
+  own.insert(
+      own.end(),
+      {{"--strict", takes::nothing, "Fail on inconclusive comparisons too"},
+       {"--all", takes::nothing, "List every comparison, including the unchanged ones"},
+       config_flag,
+       markdown_flag,
+       {"--junit", takes::one, "Also write JUnit XML", "FILE"},
+       {"--annotate", takes::nothing, "Also print annotations for GitHub, on the culprits' lines"},
+       {"--code-quality", takes::one, "Also write the culprits as a Code Quality report for GitLab",
+        "FILE"}});
   return own;
 }
 

@@ -12,7 +12,8 @@ int guard(const arguments& given) {
   if (!mode.empty() && mode != "off" && mode != "record")
     throw error("GPUVITALS_GUARD may be 'off' or 'record', not '" + mode + "'");
   if (!given.has("COMMAND")) throw error("guard needs a test, as in `gpuvitals guard -- ./test`");
-  if (given.has("--json")) throw error("guard leaves standard output to its test");
+  if (given.has("--json"))
+    throw error("guard has no --json, because standard output belongs to the test");
   const std::string folder = given.text("--baseline");
   if (folder.empty() && (given.has("--record") || given.has("--baseline")))
     throw error("a baseline needs its folder: --baseline DIR");

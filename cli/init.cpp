@@ -19,10 +19,11 @@ int init(const arguments& given) {
 const bool init_added = add_command({
     .name = "init",
     .about = "Write workflows for a pull-request gate and a nightly report",
-    .options = {{"SERVICE", takes::one, "Where they run", "", {"github", "gitlab"}},
+    .options = {{"SERVICE", takes::one, "The CI service", "", {"github", "gitlab"}},
                 {"COMMAND", takes::rest,
                  "After --: what to measure (default: found in the project)"},
-                {"--build", takes::many, "A shell line that builds it (default: the same)", "LINE"},
+                {"--build", takes::many,
+                 "A shell line that builds it (default: found in the project)", "LINE"},
                 {"--from", takes::one,
                  "Where runners get gpuvitals (default: where this copy came from)", "URL"},
                 {"--commit", takes::one,

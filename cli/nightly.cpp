@@ -9,7 +9,8 @@ namespace {
 const std::vector<option> flags_for_watch{
     {"--name", takes::one, "For a watched job: what results call it", "NAME"},
     {"--expect", takes::many, "For a watched job: a limit, such as 'utilization>=80%'", "LIMIT"},
-    {"--step", takes::one, "For a watched job: the lines of its output that end a step", "PATTERN"},
+    {"--step", takes::one, "For a watched job: a regular expression for a line that ends a step",
+     "PATTERN"},
     {"--kernels", takes::nothing, "For a watched job: record its CUDA calls and kernels"},
 };
 
@@ -48,8 +49,9 @@ int nightly(const arguments& given) {
     throw error("nightly needs either a command, as in `-- python train.py`, or --add DIR");
   }
   if (given.has("--out") && (given.has("--add") || given.has("--site") || given.has("--json")))
-    throw error("--out only measures; --add, --site and --json go with the call that reports");
-  if (given.has("--add") && given.has("--shard")) throw error("--shard goes with a command");
+    throw error("--out only measures; give --add, --site and --json to a later call");
+  if (given.has("--add") && given.has("--shard"))
+    throw error("--shard needs a command to divide, and cannot be used with --add");
   const gate_options gate = gate_options_of(given);
   return run_nightly(
       {.place = {given.text("--history"), given.text("--branch"), given.has("--start")},
@@ -70,19 +72,19 @@ std::vector<option> nightly_flags() {
   std::vector<option> all{
       {"COMMAND", takes::rest,
        "After --: a scenario or Google Benchmark program, ctest, pytest or any job"},
-      {"--history", takes::one, "The history is this folder", "DIR"},
-      {"--branch", takes::one, "The history is this branch of origin", "NAME"},
+      {"--history", takes::one, "Keep the history in this folder", "DIR"},
+      {"--branch", takes::one, "Keep the history on this branch of origin", "NAME"},
       {"--start", takes::nothing, "Begin the history, if there is none"},
-      {"--site", takes::one, "Write the pages there", "DIR"},
+      {"--site", takes::one, "Write the pages into this folder", "DIR"},
       {"--dry-run", takes::nothing, "Judge the run, but leave the history as it is"},
       {"--once", takes::nothing, "Do not measure again when the run looks worse"},
       {"--as",
        takes::one,
-       "Its kind, if that is unclear",
+       "The command's kind",
        "KIND",
        {command_kind_names.begin(), command_kind_names.end()}},
-      {"--shard", takes::one, "Run only every Nth benchmark, from the Ith", "I/N"},
-      {"--out", takes::one, "Only measure, and leave the results there for --add", "DIR"},
+      {"--shard", takes::one, "Run only every Nth benchmark, beginning with the Ith", "I/N"},
+      {"--out", takes::one, "Only measure, and store the results in this folder for --add", "DIR"},
       {"--add", takes::one, "Add these results, in place of running a command", "DIR"},
       {"--new-within", takes::one, "A regression is new for this many nights (default 10)", "N"},
       {"--repository", takes::one, "Link commits to this repository", "URL"},

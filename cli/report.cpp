@@ -23,13 +23,13 @@ const bool report_added = add_command({
     .about = "Find what changed in a folder of runs, when and why, and write the pages",
     .options =
         {
-            {"DIR", takes::one, "Results of any number of machines, in any subfolders"},
-            {"--out", takes::one, "Write the pages there", "SITE"},
+            {"DIR", takes::one, "A folder of results from any machines; subfolders are read too"},
+            {"--out", takes::one, "Write the pages into this folder", "SITE"},
             {"--fail-on-regression", takes::nothing,
              "Exit 1 on a new regression or a failed last night; 3 if undecided"},
             {"--new-within", takes::one, "A regression is new for this many nights (default 10)",
              "N"},
-            {"--machine", takes::one, "Only the machines that match", "PATTERN"},
+            {"--machine", takes::one, "Use only the machines whose names match", "PATTERN"},
             {"--export", takes::one,
              "Print the last run as bencher, github-smaller or github-bigger", "FORMAT"},
             {"--repository", takes::one, "Link commit ranges to this repository", "URL"},
