@@ -18,6 +18,7 @@ watch_options watch_options_from(const arguments& given) {
                         .folder = given.text("--out"),
                         .quiet = given.has("--json"),
                         .kernels = given.has("--kernels"),
+                        .hook = !given.has("--outside"),
                         .step_pattern = given.text("--step"),
                         .fail_on_finding = given.has("--fail-on-finding")};
   if (given.has("--pid") == given.has("COMMAND")) {
@@ -28,6 +29,8 @@ watch_options watch_options_from(const arguments& given) {
     throw error("--for goes with --pid; a command is watched to its end");
   if (options.kernels && given.has("--pid"))
     throw error("--kernels needs a command: CUDA loads the recorder only as a job starts");
+  if (options.kernels && !options.hook)
+    throw error("--kernels records inside the job, which --outside forbids; give only one");
   if (given.has("--name") && options.name.empty()) throw error("--name needs a name");
   if (options.folder.empty() && (options.quiet || given.has("--out"))) {
     throw error("watch leaves standard output to its job: JSON goes to the folder of --out DIR");
@@ -43,6 +46,8 @@ const bool watch_added = add_command({
                  "NAME"},
                 {"--kernels", takes::nothing,
                  "Also record each CUDA kernel, wait and allocation, inside the job"},
+                {"--outside", takes::nothing,
+                 "Load no hook into Python, and leave the job's environment as it is"},
                 {"--step", takes::one, "A regular expression for a line of output that ends a step",
                  "PATTERN"},
                 expect_flag,

@@ -41,6 +41,7 @@ inline constexpr cause_name worker_restart{"worker_restart"};
 #include "detail/judge/causes/driver_fault.hpp"
 #include "detail/judge/causes/epoch_slowdown.hpp"
 #include "detail/judge/causes/fragmentation.hpp"
+#include "detail/judge/causes/gc_pause.hpp"
 #include "detail/judge/causes/hang.hpp"
 #include "detail/judge/causes/host_fallback.hpp"
 #include "detail/judge/causes/host_memory_leak.hpp"
@@ -50,6 +51,7 @@ inline constexpr cause_name worker_restart{"worker_restart"};
 #include "detail/judge/causes/out_of_memory.hpp"
 #include "detail/judge/causes/pageable_copy.hpp"
 #include "detail/judge/causes/preallocation.hpp"
+#include "detail/judge/causes/recompilation.hpp"
 #include "detail/judge/causes/shared_memory_full.hpp"
 #include "detail/judge/causes/slow_storage.hpp"
 #include "detail/judge/causes/small_batch.hpp"
@@ -76,7 +78,8 @@ GPUVITALS_DETAIL_INLINE std::span<gpuvitals::detail::cause_entry> gpuvitals::det
       {cause::checkpoint_stall.name, {find_checkpoint_stall}},
       {cause::host_fallback.name, {find_host_fallback}},
       {cause::starved_input.name, {find_starved_input}},
-      {cause::recompilation.name},
+      {cause::recompilation.name, {find_recompilation}},
+      {cause::gc_pause.name, {find_gc_pause}},
       {cause::chunk_mismatch.name, {find_chunk_mismatch}},
       {cause::slow_storage.name, {find_slow_storage}},
       {cause::worker_restart.name, {find_worker_restart}},

@@ -11,12 +11,12 @@ struct source_line {
   int line = 0;
 };
 
-enum class location_kind { kernel, sync, allocation, copy };
+enum class location_kind { kernel, sync, allocation, copy, function, variable };
 
-/// A kernel or a call that accounts for part of a finding or of a broken limit.
+/// A kernel, call, function or variable that accounts for part of a finding or of a broken limit.
 struct location : source_line {
   location_kind kind = location_kind::kernel;
-  std::string name{};    ///< of the kernel or the call
+  std::string name{};    ///< of the kernel, call, function or variable
   double share = 0;      ///< from 0 to 1
   double amount = 0;     ///< its calls, seconds or bytes
   std::string unit{};    ///< of the amount
@@ -26,7 +26,7 @@ struct location : source_line {
 namespace detail {
 
 constexpr const char* name_of(location_kind kind) {
-  constexpr const char* names[]{"kernel", "sync", "allocation", "copy"};
+  constexpr const char* names[]{"kernel", "sync", "allocation", "copy", "function", "variable"};
   return names[static_cast<int>(kind)];
 }
 

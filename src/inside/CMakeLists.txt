@@ -1,5 +1,5 @@
 # libgpuvitals.so, which `watch --kernels` loads into a job. It links neither CUDA nor CUPTI.
-add_library(gpuvitals_inside SHARED interface.cpp session.cpp)
+add_library(gpuvitals_inside SHARED hook.cpp interface.cpp session.cpp)
 target_link_libraries(gpuvitals_inside PRIVATE gpuvitals::gpuvitals)
 if(TARGET gpuvitals::cuda)
   target_sources(gpuvitals_inside PRIVATE find_cupti.cpp injection.cpp)
@@ -27,3 +27,15 @@ if(GPUVITALS_HAS_STATIC_LIBSTDCXX)
   # Parts of it that we never call would need a newer C library too.
   target_link_options(gpuvitals_inside PRIVATE -static-libstdc++ LINKER:--gc-sections)
 endif()
+
+# The Python hook, which `watch` puts on the job's PYTHONPATH.
+set(hook ${PROJECT_SOURCE_DIR}/python/hook)
+set(hook_copy ${PROJECT_BINARY_DIR}/lib/gpuvitals/python)
+file(GLOB_RECURSE hook_files CONFIGURE_DEPENDS RELATIVE ${hook} ${hook}/*.py)
+foreach(file IN LISTS hook_files)
+  add_custom_command(OUTPUT ${hook_copy}/${file} DEPENDS ${hook}/${file} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E copy ${hook}/${file} ${hook_copy}/${file})
+endforeach()
+list(TRANSFORM hook_files PREPEND ${hook_copy}/)
+add_custom_target(gpuvitals_python_hook DEPENDS ${hook_files})
+add_dependencies(gpuvitals_inside gpuvitals_python_hook)

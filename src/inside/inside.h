@@ -1,9 +1,9 @@
 #pragma once
 
-// libgpuvitals.so: the recorder for a job that `gpuvitals watch --kernels` has started.
+// libgpuvitals.so: the recorder for a job that `gpuvitals watch` has started.
 //
-// CUDA loads it unasked. A language binding, or the job, may load it too and mark its loop. Any
-// thread may call any function, and none fails: outside such a job they do nothing.
+// CUDA loads it under --kernels, and so does the Python hook. The job may load it too and mark its
+// loop. Any thread may call any function, and none fails: outside such a job they do nothing.
 
 #include <stdint.h>
 
@@ -36,6 +36,7 @@ void gpuvitals_mark(int kind, int64_t begin, int64_t samples);
 void gpuvitals_begin_epoch(void);
 
 /// What the job's own allocator has handed out on a CUDA device, and what it holds, in bytes.
+/// `reserved` is negative if it is not known.
 void gpuvitals_report_memory(int device, int64_t used, int64_t reserved);
 
 /// Sends the last report, as exit() does. It is for a process that leaves by _exit() or exec().

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <atomic>
 #include <string>
 
 #include <gpuvitals/detail/os/posix.hpp>
@@ -24,6 +25,7 @@ class outbox {
     unsent_ += frame;
     struct stat state{};
     if (::stat(path_.c_str(), &state) != 0 || identity_text(state) != identity_) return false;
+    leak_unexplained = (state.st_mode & leak_unexplained_bit) != 0;
     const descriptor file{::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
     // The job may have a descriptor to spare later.
     if (!file) return (errno == EMFILE || errno == ENFILE) && unsent_.size() < most_unsent;
@@ -31,6 +33,8 @@ class outbox {
     const std::string data = std::exchange(unsent_, {});
     return ::write(file.get(), data.data(), data.size()) == std::ssize(data);
   }
+
+  std::atomic<bool> leak_unexplained{false};  ///< as `watch` last said
 
  private:
   /// A write beyond `ulimit -f` would bring the job a SIGXFSZ.

@@ -16,6 +16,10 @@ namespace gpuvitals::detail::inside {
 inline constexpr const char* report_variable = "GPUVITALS_DETAIL_REPORTS";
 inline constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
 
+/// All that `watch` says back is this bit of the file's mode: it has found a leak, and no variable
+/// that holds it.
+inline constexpr mode_t leak_unexplained_bit = S_IXUSR;
+
 /// A path in /proc may lead elsewhere once `watch` is gone.
 inline std::string identity_text(const struct stat& file) {
   return std::to_string(file.st_dev) + ':' + std::to_string(file.st_ino);

@@ -46,7 +46,10 @@ session* session::start() noexcept {
       if (made->outbox_.send(frame_of(made->status_, {}))) {
         session* const kept = being_made = made.release();
         const auto outlet = [](int, const trace& part) { being_made.load()->send(part); };
-        kept->recorder_ = new collector(outlet, -1, collector::heap::left_alone);
+        // Without CUPTI's buffers to empty, the thread can wake less often.
+        const bool traced = !environment(injection_variable).empty();
+        kept->recorder_ = new collector(outlet, -1, collector::heap::left_alone,
+                                        traced ? collector::usual_period : second / 10);
         kept->recorder_->attach(std::make_unique<poller>(*kept));
         of_process = kept;
       }
@@ -120,7 +123,8 @@ void session::send(const trace& part) noexcept try {
   const std::lock_guard lock{sending_};
   if (phase_ == phase::unheard) return;
   const bool polled = polled_by_ == this_thread_id();
-  bool due = !part.spans.empty() || !part.sites.empty() || part.gauges.size() > 1;
+  bool due = !part.spans.empty() || !part.sites.empty() || part.gauges.size() > 1 ||
+             !part.python.empty() || !part.software.empty();
   if (polled) {
     due = due || polled_.ended || polled_.paused != sent_.paused ||
           polled_.why_no_records != sent_.why_no_records || now() > sent_at_ + second / 4;
@@ -143,6 +147,7 @@ void session::finish() noexcept {
   phase running = phase::running;
   if (!phase_.compare_exchange_strong(running, phase::ending)) return;
   const timestamp deadline = now() + 2 * second;
+  recorder_->hurry();
   while (phase_ == phase::ending && now() < deadline) ::usleep(250);
 }
 

@@ -38,6 +38,8 @@ class session {
 
   [[nodiscard]] collector& recorder() { return *recorder_; }
 
+  [[nodiscard]] bool leak_is_unexplained() const { return outbox_.leak_unexplained; }
+
   /// Only the first call counts. An exception from `make` or the tracer switches tracing off.
   void trace_device(std::unique_ptr<device_tracer> (*make)(ledger& calls)) noexcept;
 

@@ -24,6 +24,10 @@ class inside_reports {
   /// The value of inside::report_variable.
   [[nodiscard]] const std::string& address() const { return address_; }
 
+  void say_leak_is_unexplained() const {
+    ::fchmod(spool_.file(), S_IRUSR | S_IWUSR | inside::leak_unexplained_bit);
+  }
+
   /// Calls `handle(status, part)` for the reports that have come, and skips what is damaged.
   /// `last` says that the rest of an unfinished one will not come.
   template <class Handle>

@@ -75,11 +75,16 @@ result judge_both(trace& outside, bool only_fit, inside_record inside,
   const bool printed_steps = outside.past.steps > 0 || !outside.spans.empty();
   const bool printed_epochs =
       !only_fit || (outside.stated_epochs && !outside.stated_epochs->empty());
-  const bool as_one = !inside.spliced && (!printed_steps || (inside.has_steps && !printed_epochs));
+  // Where no kernel was seen, `inside` only has the hook's steps again, those of all ranks.
+  const bool hooked = outside.facts.steps_from == step_source::hook ||
+                      outside.facts.steps_from == step_source::calls;
+  const bool as_one = !inside.spliced && (!hooked || inside.run.facts.calls_recorded) &&
+                      (!printed_steps || (inside.has_steps && !printed_epochs));
   merge(outside, inside.readings);
   result run =
       as_one ? judge_as_one(outside, inside, limits) : judge_apart(outside, inside, limits);
-  run.internals.remarks = std::move(inside.remarks);
+  run.internals.remarks.insert(run.internals.remarks.end(), inside.remarks.begin(),
+                               inside.remarks.end());
   // They were only lent, and the next call brings them anew.
   std::erase_if(outside.gauges, [](const auto& each) {
     const gauge what = each.first.first;

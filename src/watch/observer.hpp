@@ -18,11 +18,11 @@
 
 namespace gpuvitals::detail::tool {
 
-/// Reads `--expect`. Throws on a limit that is malformed or that no run could keep.
 /// Gathers what can be seen of a job from outside, in bounded memory, and judges it.
 class observer {
  public:
-  /// Notes the level from which the cards start. `lines` is for --step and `inside` for --kernels.
+  /// Notes the level from which the cards start. `lines` is for --step, and `inside` for what
+  /// reports from within the job.
   explicit observer(process_tree& tree, step_lines* lines = nullptr,
                     const injection* inside = nullptr)
       : monitor_(tree, std::make_unique<nvml_sampler>(), sampled, monitoring::frugal),
@@ -88,6 +88,7 @@ class observer {
       if (sampled.facts.mpi_process == 0 && has_any(maps, {"/libmpi.", "/libmpich."})) {
         sampled.facts.mpi_process = members[i];
       }
+      runs_python_ = runs_python_ || has_any(maps, {"/libpython", "/bin/python"});
       // PyTorch and JAX jobs often load TensorFlow too, for its datasets or its logs.
       if (has(maps, "/libtensorflow")) framework_ = framework::tensorflow;
       if (has(maps, "/jaxlib/")) framework_ = framework::jax;
@@ -95,6 +96,8 @@ class observer {
       if (framework_ != framework::unknown) return;
     }
   }
+
+  [[nodiscard]] bool runs_python() const { return runs_python_; }
 
   /// Of a job that we did not start, it is unknown how it ended.
   void note_ending(std::optional<int> wait_status) {
@@ -121,8 +124,10 @@ class observer {
                                             bool with_lines = true) {
     std::vector<trace> fits = read_fits();
     if (fits.empty()) fits.emplace_back();
-    if (lines_ != nullptr && reads_output()) take_steps_from_lines(fits);
-    if (sampled.ranks.size() > 1 && fits.size() > 1) forget_mixed_steps(fits);
+    const bool by_lines = lines_ != nullptr && reads_output();
+    if (by_lines) take_steps_from_lines(fits);
+    const bool hooked = !by_lines && inside_ != nullptr && take_steps_from_hook(fits, last_fits);
+    if (!hooked && sampled.ranks.size() > 1 && fits.size() > 1) forget_mixed_steps(fits);
 
     const std::vector<gpu_summary> all_cards = summarize_gpus(sliced_run{sampled});
     trace hidden;
@@ -143,9 +148,11 @@ class observer {
 
     std::optional<inside_record> inside;
     if (inside_ != nullptr) {
+      merge(common, inside_->hook().notes());
+      if (!inside_->traces_kernels()) merge(common, inside_->hook().allocator());
       inside = inside_->record(sampled.after_exit.has_value(), !common.devices.empty(),
                                all_cards.empty() ? sampled.facts.why_no_busy : "", with_lines);
-      if (common.facts.opened_no_gpu && inside->run.facts.calls_recorded)
+      if (common.facts.opened_no_gpu && inside && inside->run.facts.calls_recorded)
         note_missed_by_samples(common.facts, hidden);
     }
 
@@ -159,12 +166,15 @@ class observer {
       if (!fit.facts.earlier_fit) fit.survivors = survivors_;
       // The samples are only lent to each fit. A copy of a week's would double our memory.
       fit.gauges.merge(sampled.gauges);
-      const auto give_back = [&](trace* borrower) { sampled.gauges.merge(borrower->gauges); };
+      const auto give_back = [&](trace* borrower) {
+        for (const auto& [key, of_hook] : common.gauges) borrower->gauges.erase(key);
+        sampled.gauges.merge(borrower->gauges);
+      };
       const std::unique_ptr<trace, decltype(give_back)> loan{&fit, give_back};
       result run = inside && !fit.facts.earlier_fit
                        ? judge_both(fit, fits.size() == 1, std::move(*inside), limits)
                        : judge_trace(fit, limits);
-      if (!reads_output())
+      if (!reads_output() && !hooked)
         run.internals.remarks.push_back("no epochs were read: " + why_no_output_);
       run.name = fits.size() > 1 ? "fit " + std::to_string(i + 1) : "";
       run.internals.gpus = all_cards;
@@ -197,6 +207,29 @@ class observer {
     fit.stated_epochs.reset();
     fit.facts.counted = step_unit::step;
     fit.facts.update(steps.facts);
+  }
+
+  /// The hook's steps are timed where they happen, so they replace the printed ones. False if it
+  /// has none.
+  bool take_steps_from_hook(std::vector<trace>& fits, std::size_t last_fits) const {
+    std::vector<trace> hooked =
+        inside_->hook().fits(last_fits == SIZE_MAX ? last_fits : last_fits + 1);
+    if (hooked.empty()) return false;
+    trace& last = hooked.back();
+    const bool has_epochs =
+        last.past.loop.epoch > 0 ||
+        std::ranges::any_of(last.spans, [](const span& s) { return s.epoch > 0; });
+    // Of what was read, the job's messages stay, and its epochs if the hook saw none.
+    trace read = std::move(fits.back());
+    read.spans = std::move(last.spans);
+    read.past = std::move(last.past);
+    if (has_epochs || fits.size() != hooked.size()) read.stated_epochs.reset();
+    read.facts.counted = step_unit::step;
+    read.facts.input_probed = false;
+    read.facts.update(last.facts);
+    last = std::move(read);
+    fits = std::move(hooked);
+    return true;
   }
 
   /// The job used a card between two of NVML's samples, whose zeros are then not its memory.
@@ -236,6 +269,7 @@ class observer {
   framework framework_ = framework::unknown;
   std::string why_no_output_;
   bool attached_;
+  bool runs_python_ = false;
 };
 
 }  // namespace gpuvitals::detail::tool

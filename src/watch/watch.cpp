@@ -6,11 +6,11 @@
 #include <gpuvitals/detail/output/store.hpp>
 #include <gpuvitals/metrics.hpp>
 
+#include "alarm.hpp"
 #include "console.hpp"
 #include "coverage.hpp"
 #include "diagnose/diagnosis_text.hpp"
 #include "diagnose/short_names.hpp"
-#include "hang_alarm.hpp"
 #include "job.hpp"
 #include "observer.hpp"
 
@@ -54,8 +54,10 @@ class watcher {
       if (::fcntl(file, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
     }
     rank_ = rank_parameters();
+    if (options.hook || options.kernels) inside_.emplace();
+    if (options.hook) inside_->add_hook();
     if (options.kernels)
-      inside_.emplace([this](timestamp from) {
+      inside_->add_kernels([this](timestamp from) {
         return options_.judge_totals ? printed_steps{.asked_for = true}
                                      : seen_->steps_printed_from(from);
       });
@@ -122,13 +124,24 @@ class watcher {
           save_due = time + std::min(age, 30 * second);
           save_partial();
         }
-        if (!options_.quiet)
-          alarm_.check(time, [&] { return seen_->results(1, {}, false).back(); });
+        if (!options_.judge_totals) look_for_faults(time);
       });
       next = std::max(next + tick, now() + tick / 10);
       job_->wait(next, reader_);
     }
     if (options_.pid == 0) guarded([&] { seen_->note_lifetime({start, now()}); });
+  }
+
+  void look_for_faults(timestamp time) {
+    const auto run = alarm_.look(time, [&] { return seen_->results(1, {}, false).back(); });
+    if (!run) return;
+    if (!options_.quiet) alarm_.tell(*run, time);
+    const auto leak =
+        std::ranges::find(run->findings, cause::host_memory_leak.name, &finding::cause);
+    const bool unexplained = leak != run->findings.end() && leak->where.empty();
+    // The hook has had the time since the last look to find a variable.
+    if (std::exchange(leak_was_unexplained_, unexplained) && unexplained && inside_)
+      inside_->ask_who_allocates();
   }
 
   /// Workers that are merely slow to notice their parent's end leave within the grace.
@@ -165,6 +178,10 @@ class watcher {
       if (options_.name.empty() && job_->name != job_->program)
         run.internals.former_name = job_->program + part;
       if (job_->was_suspended) run.disturbances.emplace_back("the job was suspended for a time");
+      if (const std::string why =
+              options_.hook && inside_ && seen_->runs_python() ? inside_->why_unhooked() : "";
+          !why.empty())
+        run.internals.remarks.push_back("the Python hook did not see the job: " + why + ".");
       if (output.skipped)
         run.internals.remarks.emplace_back(
             "the job printed faster than it could be read, so epochs may be missing");
@@ -218,7 +235,7 @@ class watcher {
       last.reason = "the job " + ending_text(*job_->wait_status);
     }
     if (const std::string& why = seen_->sampled.facts.why_no_busy;
-        !why.empty() && last.internals.gpus.empty() && !inside_) {
+        !why.empty() && last.internals.gpus.empty() && !options_.kernels) {
       last.internals.remarks.push_back("only the host was watched: " + why);
     }
     if (const measurement* pace = last.find(step_time.name);
@@ -252,7 +269,8 @@ class watcher {
   std::optional<job> job_;
   std::optional<observer> seen_;
   std::string trouble_;
-  hang_alarm alarm_;
+  job_alarm alarm_;
+  bool leak_was_unexplained_ = false;
   output_reader reader_ = [this](std::string_view text) {
     guarded([&] { seen_->read(text, now()); });
   };

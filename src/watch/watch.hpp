@@ -26,6 +26,7 @@ struct watch_options {
   std::string folder{};               ///< for the result; empty for none
   bool quiet = false;
   bool kernels = false;          ///< record inside the job too, through CUDA's injection
+  bool hook = false;             ///< and in its Python processes
   std::string step_pattern{};    ///< for a line that ends a step; empty for none
   bool fail_on_finding = false;  ///< on one that is more than a guess
 

@@ -79,7 +79,8 @@ gpu_summary read_gpu(json_value stored) {
 
 location_kind read_kind(json_value item) {
   return choice_of(item["kind"],
-                   {location_kind::sync, location_kind::allocation, location_kind::copy})
+                   {location_kind::sync, location_kind::allocation, location_kind::copy,
+                    location_kind::function, location_kind::variable})
       .value_or(location_kind::kernel);
 }
 

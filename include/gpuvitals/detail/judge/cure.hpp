@@ -4,6 +4,8 @@
 
 #include "advice.hpp"
 #include "quantiles.hpp"
+#include "sampled_load.hpp"
+#include "totals.hpp"
 
 namespace gpuvitals::detail {
 
@@ -15,7 +17,9 @@ inline std::optional<double> median_pace(const analysis& job, const slice& windo
   for (const slice& part : job.slices) {
     if (part.steps == 0 || part.begin < window.begin || part.end > window.end) continue;
     // With several workers a slice is a part of each one's step, so only the whole window tells.
-    const slice& sample = job.workers > 1 ? window : part;
+    // So it is where waits are known from samples.
+    const bool blurred = job.workers > 1 || job.run.facts.input_sampled;
+    const slice& sample = blurred ? window : part;
     const double length = to_seconds(std::max<timestamp>(sample.length(), 1));
     const double share_saved = without != nullptr ? job.seconds_of(sample, without) / length : 0;
     paces.push_back({part.step_time() * (1 - share_saved), static_cast<double>(part.steps)});
@@ -74,6 +78,24 @@ inline stretch affected_steps(const analysis& job, timestamp slice::* account,
 inline std::string period_text(const analysis& job, const stretch& window) {
   if (window.steps_before == job.steady.steps_before) return "the run";
   return "the time from step " + std::to_string(window.steps_before + 1) + " on";
+}
+
+/// Whether a GPU without a timeline was so busy that the host's pauses can have cost it little.
+inline bool hidden_by_device(const analysis& job) {
+  const auto load = job.runs_ahead() ? sampled_utilization(job) : std::nullopt;
+  return load && load->mean >= 85;
+}
+
+/// Whether calls of a model became rarer only since the job was idle between them, as a server is.
+inline bool has_less_to_do(const analysis& job) {
+  if (job.run.facts.steps_from != step_source::calls || !job.slowed) return false;
+  const auto work_in_step = [&](const slice& part) {
+    const double known = to_seconds(part.latencies + part.idle_for_input);
+    return std::max(known, largest_rise(job.run, gauge::cpu_time, part)) /
+           static_cast<double>(part.steps);
+  };
+  const stretch &early = job.slowed->early, &slow = job.slowed->slowest;
+  return work_in_step(slow) - work_in_step(early) < (slow.pace() - early.pace()) / 3;
 }
 
 /// How sure a rule can be of a cause to which a device timeline charges `share` of the time.

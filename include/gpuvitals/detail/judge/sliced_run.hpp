@@ -134,7 +134,14 @@ class sliced_run {
   [[nodiscard]] bool missed_work() const { return run.facts.busy_from == busy_source::withdrawn; }
 
   /// Whether the steps were read from a log or a profile.
-  [[nodiscard]] bool steps_were_read() const { return run.facts.steps_from != step_source::probes; }
+  [[nodiscard]] bool steps_were_read() const { return run.facts.steps_from > step_source::calls; }
+
+  /// Whether a step may end long before its work does, which a later step then waits for.
+  [[nodiscard]] bool runs_ahead() const {
+    const step_source source = run.facts.steps_from;
+    return (source == step_source::hook || source == step_source::calls) && !saw_device() &&
+           (!run.devices.empty() || find_value(run.software, "jax") != nullptr);
+  }
 
   /// "step", unless a log counts something else.
   [[nodiscard]] std::string step_noun() const { return detail::name_of(run.facts.counted); }

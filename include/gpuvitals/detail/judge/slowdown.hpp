@@ -46,6 +46,7 @@ inline double pace_without_pauses(const sliced_run& job, const stretch& part,
   };
   const auto workers = static_cast<double>(job.workers);
   std::int64_t pauses = std::min(most_pauses, part.steps / job.workers / least_stretch);
+  if (job.runs_ahead()) pauses = 0;  // its long steps wait for the work of the short ones
   while (pauses > 0 &&
          to_seconds(longest[static_cast<std::size_t>(pauses - 1)]) <= 4 * workers * pace(pauses)) {
     --pauses;
@@ -146,7 +147,8 @@ class slowdown_finder {
     constexpr std::int64_t most_prefetched = 64;
     if (job_.epochs.size() >= 2 && first.steps == job_.warm.steps_before) return true;
     if (first.steps < 3 * job_.workers) return false;
-    const bool device_unseen = job_.steps_were_read() || !job_.run.devices.empty();
+    const bool device_unseen =
+        job_.steps_were_read() || job_.runs_ahead() || !job_.run.devices.empty();
     if (!job_.saw_device() && device_unseen) return false;
     return first.steps > most_prefetched || job_.share(later, &slice::idle_for_input) <
                                                 job_.share(first, &slice::idle_for_input) + 20;

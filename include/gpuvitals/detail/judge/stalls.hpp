@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "analysis.hpp"
+#include "pauses.hpp"
+#include "python_places.hpp"
 #include "quantiles.hpp"
 #include "totals.hpp"
 
@@ -19,10 +21,6 @@ struct stall {
   double written = 0;     ///< bytes
   double writing = 0;     ///< as much of `lost` as writing accounts for
 };
-
-inline std::string times_text(std::size_t count) {
-  return count == 1 ? "once" : std::to_string(count) + " times";
-}
 
 class stall_finder {
  public:
@@ -80,9 +78,12 @@ class stall_finder {
 
   [[nodiscard]] double excess(const slice& part, std::size_t place) const {
     const double length = to_seconds(part.length());
-    const double accounted = job_.seconds_of(part, &slice::idle_for_input) +
-                             job_.seconds_of(part, &slice::idle_for_fallback) +
-                             job_.seconds_of(part, &slice::idle_for_allocation);
+    double accounted = job_.seconds_of(part, &slice::idle_for_input) +
+                       job_.seconds_of(part, &slice::idle_for_fallback) +
+                       job_.seconds_of(part, &slice::idle_for_allocation);
+    for (const gauge pause :
+         {gauge::collection_time, gauge::compilation_time, gauge::evaluation_time})
+      accounted += paused_during(job_.run, pause, part);
     const double busy = job_.seconds_of(part, &slice::busy);
     if (part.steps == 0) return length - accounted - busy;
 
@@ -97,8 +98,11 @@ class stall_finder {
 
   void add_writes(stall& found) const {
     found.written = rise_during(job_.run, gauge::disk_written, found.around).value_or(0);
-    if (found.written < mebi) return;
-    const double seen = rise_during(job_.run, gauge::write_time, found.around).value_or(0);
+    const double saving = paused_during(job_.run, gauge::checkpoint_time,
+                                        job_.steps_were_read() ? found.around : *found.part);
+    if (found.written < mebi && saving == 0) return;
+    const double seen =
+        std::max(saving, rise_during(job_.run, gauge::write_time, found.around).value_or(0));
     // The state is gathered before it is written. A far longer pause also holds something else.
     found.writing = seen >= found.lost / 3 ? found.lost : seen;
   }
@@ -106,5 +110,17 @@ class stall_finder {
   const analysis& job_;
   std::vector<const slice*> stepping_;
 };
+
+/// The functions of a Python job in which its stalls were spent, with their time in each.
+inline std::vector<location> stalling_functions(const analysis& job,
+                                                const std::vector<stall>& stalls) {
+  function_finder finder{job.run.python.profile};
+  for (const stall& one : stalls)
+    finder.count(*one.part, {stack_activity::loop}, 1 / static_cast<double>(stalls.size()));
+  std::vector<location> found = finder.find("s");
+  // The rest of those steps is the loop's usual work.
+  std::erase_if(found, [](const location& place) { return place.share < 0.3; });
+  return found;
+}
 
 }  // namespace gpuvitals::detail

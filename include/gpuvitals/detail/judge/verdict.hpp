@@ -116,6 +116,7 @@ GPUVITALS_DETAIL_INLINE result judge_trace(const trace& run, const std::vector<c
     out.disturbances.push_back("the job waited for a free CPU for " + percent_text(*queued) +
                                " of the time");
   }
+  out.internals.remarks = run.python.unseen;
   if (!out.reason.empty()) out.status = status::error;
   for (const slice& epoch : job.epochs) out.epochs.push_back(to_seconds(epoch.length()));
   if (run.stated_epochs) out.epochs = *run.stated_epochs;

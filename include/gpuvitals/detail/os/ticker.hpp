@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
@@ -30,6 +31,12 @@ class ticker {
     throw error(std::string("cannot start the recorder's thread: ") + problem.what());
   }
 
+  /// Brings the next call forward, unless one is under way.
+  void hurry() noexcept {
+    hurried_ = true;
+    wake_.notify_one();
+  }
+
   void stop() noexcept {
     if (!thread_.joinable()) return;
     {
@@ -54,12 +61,15 @@ class ticker {
 
   bool stops_within(timestamp period) {
     std::unique_lock lock{mutex_};
-    return wake_.wait_for(lock, std::chrono::nanoseconds(period), [this] { return stopping_; });
+    wake_.wait_for(lock, std::chrono::nanoseconds(period),
+                   [this] { return stopping_ || hurried_.exchange(false); });
+    return stopping_;
   }
 
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopping_ = false;
+  std::atomic<bool> hurried_{false};
   std::thread thread_;
 };
 

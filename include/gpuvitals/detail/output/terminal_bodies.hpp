@@ -109,7 +109,9 @@ inline std::string where_text(const std::vector<location>& where, const terminal
 /// How to see the line of the call that is most to blame, if that is not known.
 inline std::string line_hint(const result& run, const terminal_style& style) {
   const location* first = first_location(run);
-  if (first == nullptr || first->line > 0 || first->kind == location_kind::kernel) return {};
+  if (first == nullptr || first->line > 0 || first->kind == location_kind::kernel ||
+      first->kind >= location_kind::function)
+    return {};
   const measurement* counted = run.find("launches");
   return paragraph("Line",
                    counted != nullptr && counted->source == name_of(busy_source::profile)

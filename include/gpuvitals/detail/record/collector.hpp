@@ -27,6 +27,8 @@ class collector final : public probe_sink {
   /// Takes each new part of the trace away, to another process.
   using outlet = void (*)(int channel, const trace& part);
 
+  static constexpr timestamp usual_period = 10 * millisecond;
+
   /// Keeps the trace, and samples this process itself.
   collector() {
     attach(std::make_unique<process_sampler>());
@@ -39,11 +41,15 @@ class collector final : public probe_sink {
   enum class heap : std::uint8_t { sampled, left_alone };
 
   /// Keeps nothing. The supervisor samples from outside.
-  collector(outlet send, int channel, heap its_heap = heap::sampled)
+  collector(outlet send, int channel, heap its_heap = heap::sampled,
+            timestamp period = usual_period)
       : send_(send), channel_(channel) {
     if (its_heap == heap::sampled) attach(std::make_unique<heap_sampler>());
-    start();
+    start(period);
   }
+
+  /// Has the thread collect now. It takes no lock, so a signal's handler may call it.
+  void hurry() noexcept { ticker_.hurry(); }
 
   /// Deletes a collector where that is safe. A forked child has only a copy of it, without the
   /// threads and with the parent's descriptors; and a scope that is still open will write to it.
@@ -96,6 +102,12 @@ class collector final : public probe_sink {
     if (forked()) return;
     const std::lock_guard lock{tracing_};
     trace_.own(what).readings.add(now(), value);
+  }
+
+  /// Takes in what was found outside the probes and samplers.
+  void add(const trace& part) {
+    const std::lock_guard lock{tracing_};
+    merge(trace_, part);
   }
 
   void learn(const run_facts& facts) {
@@ -172,8 +184,8 @@ class collector final : public probe_sink {
     return *samplers_.back()->source;
   }
 
-  void start() {
-    ticker_.start(10 * millisecond, [this] { collect(&sampler::sample); });
+  void start(timestamp period = usual_period) {
+    ticker_.start(period, [this] { collect(&sampler::sample); });
   }
 
   void watch(std::unique_ptr<nvml_sampler> cards) {
@@ -296,7 +308,10 @@ class collector final : public probe_sink {
         return *ring;
       }
     }
-    return *rings_.emplace_back(std::make_unique<event_ring>(thread));
+    event_ring& added = *rings_.emplace_back(std::make_unique<event_ring>(thread));
+    // From outside, a ring that fills page by page would look like the job's leak.
+    if (supervised()) added.touch();
+    return added;
   }
 
   const outlet send_ = nullptr;

@@ -65,6 +65,9 @@ class event_ring {
     return open_scopes_.load(std::memory_order_relaxed);
   }
 
+  /// Makes an empty ring take all of its pages now.
+  void touch() noexcept { events_.fill({}); }
+
   /// The bytes of the ring that have been written to, and so take pages.
   [[nodiscard]] std::size_t touched() const {
     const std::size_t pushed = pushed_.load(std::memory_order_relaxed);

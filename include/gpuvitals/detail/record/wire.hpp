@@ -21,7 +21,12 @@ void each_member(Io& io, Value& v) {
   using type = std::remove_const_t<Value>;
   if constexpr (std::is_same_v<type, trace>) {
     io(v.spans, v.names, v.sites, v.gauges, v.devices, v.opened_devices, v.holders, v.own_metrics,
-       v.disturbances, v.facts, v.software, v.ranks);
+       v.disturbances, v.facts, v.software, v.ranks, v.python);
+  } else if constexpr (std::is_same_v<type, python_record>) {
+    io(v.loops, v.profile.stacks, v.profile.cells, v.profile.grain, v.gains, v.unseen);
+  } else if constexpr (std::is_same_v<type, memory_gain>) {
+    io(v.pid, v.name, v.place.function, v.place.file, v.place.line, v.during, v.host_bytes,
+       v.device_bytes, v.keeps_graph);
   } else if constexpr (std::is_same_v<type, run_facts>) {
     run_facts::each_member([&](auto member) { io(v.*member); });
   } else if constexpr (std::is_same_v<type, call_site>) {

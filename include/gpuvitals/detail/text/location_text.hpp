@@ -11,7 +11,8 @@ inline bool is_known(const source_line& place) { return !place.function.empty() 
 
 /// "read_loss() at metrics.cu:41", or as much of it as is known.
 inline std::string place_text(const source_line& place) {
-  std::string text = place.function.empty() ? "" : place.function + "()";
+  std::string text =
+      place.function.empty() || place.function == "<module>" ? "" : place.function + "()";
   if (place.line > 0) append_item(text, place.file + ":" + std::to_string(place.line), " at ");
   return text;
 }
@@ -27,7 +28,9 @@ inline std::string shortened(std::string name, std::size_t most) {
 inline std::string location_text(const location& found) {
   const std::string name = found.name.substr(found.name.starts_with("void ") ? 5 : 0);
   std::string text = shortened(name, 88) + ", " + value_text(found.amount, found.unit);
-  if (const std::string own = place_text(found); !own.empty()) text += ", in " + own;
+  source_line own = found;
+  if (own.function == found.name) own.function.clear();
+  if (const std::string at = place_text(own); !at.empty()) text += ", in " + at;
   if (const std::string from = place_text(found.caller); !from.empty()) text += ", from " + from;
   return text;
 }

@@ -34,6 +34,8 @@ enum class memory_source : std::uint8_t { allocator, nvml, nvml_device_wide, pro
 
 enum class step_source : std::uint8_t {
   probes,
+  hook,     ///< in a Python job: a trainer's steps, an optimizer's updates or a loader's batches
+  calls,    ///< the same hook's calls of a model, between which a server may just be idle
   profile,  ///< its own marks
   log,      ///< which has only averages over steps
   nvtx,
@@ -75,7 +77,8 @@ struct run_facts {
   framework written_in = framework::unknown;
   bool calls_recorded = false;  ///< the job's waits and allocations are among the spans
   bool input_probed = false;    ///< waits for input are marked
-  bool whole_run = false;       ///< busy time covers all that was recorded: there is no warm-up
+  bool input_sampled = false;  ///< some only by samples of the stack, so single steps are not exact
+  bool whole_run = false;      ///< busy time covers all that was recorded: there is no warm-up
   /// The device gauges were read by a tool that knew nothing of the job, on a clock of their own.
   bool cards_only = false;
   bool untimed = false;  ///< those readings had no times, and were placed a second apart
@@ -101,7 +104,8 @@ struct run_facts {
         &self::cards_only, &self::untimed, &self::mpi_process, &self::out_of_memory,
         &self::driver_fault, &self::why_no_counts, &self::why_no_bytes, &self::misuse,
         &self::why_no_cupti, &self::recorded_by, &self::why_no_steps, &self::machine_cpus,
-        &self::opened_no_gpu, &self::earlier_fit, &self::driver_fault_kind, &self::fate);
+        &self::opened_no_gpu, &self::earlier_fit, &self::driver_fault_kind, &self::fate,
+        &self::input_sampled);
   }
 
   /// Takes all that `later` knows.
@@ -124,8 +128,8 @@ constexpr const char* name_of(memory_source source) {
 }
 
 constexpr const char* name_of(step_source source) {
-  constexpr const char* names[]{"probes",      "profile", "log",     "nvtx",
-                                "annotations", "loader",  "launches"};
+  constexpr const char* names[]{"probes", "hook",        "calls",  "profile", "log",
+                                "nvtx",   "annotations", "loader", "launches"};
   return names[static_cast<int>(source)];
 }
 

@@ -33,6 +33,11 @@ enum class gauge : std::uint8_t {
   user_time,       ///< total, the part of cpu_time outside the kernel
   run_queue_wait,  ///< total, of its main thread
   disk_wait,       ///< total, estimated from how often a thread was found blocked
+  // Of a Python process. Each is a total, read as a pause begins and as it ends.
+  collection_time,
+  checkpoint_time,
+  compilation_time,
+  evaluation_time,
   // Of a rank's process, if it uses Gloo.
   collective_wait,     ///< total, estimated from how often a collective was found under way
   collective_pending,  ///< for how long the present one has not moved
@@ -84,6 +89,10 @@ constexpr const char* name_of(gauge what) {
                                 "user_time",
                                 "run_queue_wait",
                                 "disk_wait",
+                                "collection_time",
+                                "checkpoint_time",
+                                "compilation_time",
+                                "evaluation_time",
                                 "collective_wait",
                                 "collective_pending",
                                 "stream_queue_wait",

@@ -33,6 +33,7 @@ inline void merge(trace& whole, const trace& part) {
     known.throttle_reasons |= news.throttle_reasons;
     known.throttled_samples += news.throttled_samples;
   }
+  if (!part.python.empty()) whole.python.add(part.python);
   whole.opened_devices |= part.opened_devices;
   whole.ranks.insert(part.ranks.begin(), part.ranks.end());
   if (part.holders) whole.holders = part.holders;

@@ -14,6 +14,7 @@
 #include "facts.hpp"
 #include "intervals.hpp"
 #include "loop_state.hpp"
+#include "python_record.hpp"
 #include "series.hpp"
 #include "slice.hpp"
 #include "span.hpp"
@@ -134,6 +135,7 @@ struct trace {
   std::vector<finding> stated{};  ///< by the job's own messages, or by a profiler's summary
   std::vector<known_server> servers{};
 
+  python_record python{};
   std::vector<own_metric> own_metrics{};
   std::vector<std::string> disturbances{};
   run_facts facts{};

@@ -4,6 +4,7 @@
 
 #include "../../../metrics.hpp"
 #include "../cure.hpp"
+#include "../python_places.hpp"
 #include "../rule.hpp"
 #include "../totals.hpp"
 
@@ -66,11 +67,13 @@ class slowdown_evidence {
           growing_step_advice);
     } else if (starved || rereads || from_disk) {
       out_.fix = "look at what changes in the loader there: its cache, its order or its storage.";
+    } else if (!out_.where.empty()) {
+      out_.fix = "see what `" + out_.where.front().name + "` does there that it did not do before.";
     } else if (job_.steps_were_read() && job_.run.all(gauge::cpu_time).empty()) {
       out_.fix =
           "this file does not say why. Run the job under `gpuvitals watch -- python train.py` to "
           "see what changes there.";
-    } else if (job_.steps_were_read()) {
+    } else if (job_.run.facts.steps_from != step_source::probes) {
       out_.fix = "nothing that was sampled explains it. Profile a step on each side of the change.";
     } else {
       out_.fix =
@@ -166,28 +169,57 @@ class slowdown_evidence {
   finding& out_;
 };
 
+/// The stretch from which a run stays about twice as slow to its end. A crowded machine does that
+/// too, so it counts only where waiting for a core was measured, and is left out.
+inline const stretch* lasting_doubling(const analysis& job, const slowdown& slowed) {
+  constexpr double doubled = 1.8;  // so that a true doubling is not missed by chance
+  if (job.run.all(gauge::run_queue_wait).empty() || job.workers > 1) return nullptr;
+  const double usual =
+      std::max(early_pace(job, slowed.early), median_pace(job, slowed.early).value_or(0));
+  const auto is_slow = [&](const stretch& part) {
+    const double queued = (largest_rise(job.run, gauge::run_queue_wait, part) +
+                           largest_rise(job.run, gauge::stream_queue_wait, part)) /
+                          static_cast<double>(part.steps);
+    const double pace = later_pace(job, part);
+    return std::min(pace, median_pace(job, part).value_or(pace)) - queued >= doubled * usual;
+  };
+  std::size_t first = slowed.later.size();
+  while (first > 0 && is_slow(slowed.later[first - 1])) --first;
+  if (slowed.later.size() - first < 2) return nullptr;
+  const stretch& onset = slowed.later[first];
+  return job.warm.end - onset.begin >= 2 * second && slowed.ratio >= doubled ? &onset : nullptr;
+}
+
 inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
   const auto& slowed = job.slowed;
-  if (!slowed || (!slowed->cliff && !rises_steadily(job))) return std::nullopt;
+  if (!slowed || has_less_to_do(job)) return std::nullopt;
+  const stretch* turn = slowed->cliff && slowed->lasts ? nullptr : lasting_doubling(job, *slowed);
+  const bool doubled = turn != nullptr;
+  if (!doubled && slowed->cliff) turn = &*slowed->cliff;
+  if (turn == nullptr && !rises_steadily(job)) return std::nullopt;
   const stretch &early = slowed->early, &slowest = slowed->slowest;
-  const stretch& onset = slowed->cliff ? *slowed->cliff : slowed->later.front();
+  const stretch& onset = turn != nullptr ? *turn : slowed->later.front();
   const double usual = early_pace(job, early);
   double lost = 0;
+  std::vector<slice> slow{slowest};
   for (const stretch& later : slowed->later) {
     if (later.end <= onset.begin) continue;
+    if (later.end != slowest.end && later_pace(job, later) > usual * (1 + slowed->ratio) / 2)
+      slow.push_back(later);
     lost += std::max(0.0, later_pace(job, later) - usual) * static_cast<double>(later.steps);
   }
   // One hiccup of the scheduler is enough to triple a stretch of a few milliseconds.
   if (lost < 0.05 && !job.exceeds_limit(epoch_slowdown.name, slowed->ratio)) return std::nullopt;
 
-  finding found{.certainty = !slowed->cliff                  ? certainty::likely
+  finding found{.certainty = doubled || !slowed->cliff       ? certainty::likely
                              : slowed->lasts && lost >= 0.05 ? certainty::certain
                                                              : certainty::possible,
                 .at = job.offset(onset.begin),
                 .time_lost = lost,
-                .cured_step_time = median_pace(job, early)};
-  found.evidence = slowed->cliff ? "The run turned slow in " + job.name_of(onset) + "."
-                                 : "Epoch after epoch gets slower.";
+                .cured_step_time = median_pace(job, early),
+                .where = grown_functions(job, early, slow)};
+  found.evidence = turn != nullptr ? "The run turned slow in " + job.name_of(onset) + "."
+                                   : "Epoch after epoch gets slower.";
   const double step = usual * analysis::workers_in(early.slices);
   found.evidence += (job.run.facts.counted == step_unit::epoch ? " An " : " A ") + job.step_noun() +
                     " took " + seconds_text(step * slowed->ratio) + " in " + job.name_of(slowest) +

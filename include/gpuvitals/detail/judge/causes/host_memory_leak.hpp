@@ -2,6 +2,7 @@
 
 #include "../../../metrics.hpp"
 #include "../advice.hpp"
+#include "../python_places.hpp"
 #include "../totals.hpp"
 
 namespace gpuvitals::detail {
@@ -22,7 +23,7 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
   const double cached = std::max(0.0, rise_during(job.run, gauge::loader_cache, since).value_or(0));
   const bool too_fast = job.exceeds_limit(host_memory_growth.name, grew->per_step);
   if (grew->total - cached < (too_fast ? kibi : 32 * mebi)) return std::nullopt;
-  return finding{
+  finding found{
       .certainty = certainty::likely,
       .evidence = std::string(grew->what == gauge::heap_used ? "The heap in use in"
                                                              : "The anonymous memory of") +
@@ -33,6 +34,13 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
                  host_memory_leak_advice),
       .at = job.offset(grew->begin),
       .where = job.where(count_bytes<span_role::pinned_memory>, "B/step")};
+  if (std::vector<location> held = holders_of(job, *grew, false); !held.empty()) {
+    // Two kinds of evidence agree.
+    if (held.front().share >= 0.5 && grew->total >= 128 * mebi)
+      found.certainty = certainty::certain;
+    found.where = std::move(held);
+  }
+  return found;
 }
 
 }  // namespace gpuvitals::detail

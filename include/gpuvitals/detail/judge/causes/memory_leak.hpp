@@ -2,6 +2,7 @@
 
 #include "../../../metrics.hpp"
 #include "../card_readings.hpp"
+#include "../python_places.hpp"
 
 namespace gpuvitals::detail {
 
@@ -96,6 +97,8 @@ inline std::optional<finding> find_growing_memory(const analysis& job) {
       .where = job.where(
           pooled ? count_bytes<span_role::cached_memory> : count_bytes<span_role::device_memory>,
           "B/step")};
+  if (std::vector<location> held = holders_of(job, *grew, true); !held.empty())
+    found.where = std::move(held);
   if (grew->what == gauge::pool_reserved) {
     found.evidence = "The allocator's reserve on device " + std::to_string(grew->subject) +
                      " rose " + rise_text(job, *grew) + ", faster than what it handed out.";

@@ -2,7 +2,9 @@
 
 #include "../cure.hpp"
 #include "../metrics/pace.hpp"
+#include "../python_places.hpp"
 #include "../watched_idle.hpp"
+#include "worker_restart.hpp"
 
 namespace gpuvitals::detail {
 
@@ -16,7 +18,9 @@ inline constexpr framework_advice starved_input_advice{
         "one trains.",
     .keras =
         "give the `PyDataset` `workers=4, use_multiprocessing=True`, or end a tf.data "
-        "pipeline with `prefetch(tf.data.AUTOTUNE)`."};
+        "pipeline with `prefetch(tf.data.AUTOTUNE)`.",
+    .transformers =
+        "raise `dataloader_num_workers`, and set `dataloader_persistent_workers=True`."};
 
 inline constexpr double starved_percent = 10;
 
@@ -52,7 +56,18 @@ inline std::optional<finding> find_starved_input(const analysis& job) {
   const double share = job.share(window, &slice::idle_for_input);
   if (share <= starved_percent) return find_overworked_loader(job);
   const double lost = job.seconds_of(window, &slice::idle_for_input);
-  finding found{.at = job.offset(window.begin), .time_lost = lost};
+  // Waiting for new workers to start is a cause of its own.
+  if (const auto restart = find_worker_restart(job);
+      restart && restart->certainty > certainty::possible &&
+      share * (1 - restart->time_lost.value_or(0) / lost) <= starved_percent) {
+    return std::nullopt;
+  }
+  finding found{.at = job.offset(window.begin),
+                .time_lost = lost,
+                .where = functions_in(job, window, stack_activity::loading)};
+  const std::vector<location> in_loop = functions_in(job, window, stack_activity::input);
+  if (found.where.empty() || (!in_loop.empty() && found.where[0].amount < in_loop[0].amount / 4))
+    found.where = in_loop;
   if (job.saw_device()) {
     found.certainty = share >= 50   ? certainty::certain
                       : share >= 20 ? certainty::likely
@@ -60,7 +75,11 @@ inline std::optional<finding> find_starved_input(const analysis& job) {
     found.evidence = "The device sat idle for " + percent_text(share) + " of " +
                      period_text(job, window) + " while the loop waited for a batch.";
   } else {
-    found.certainty = share >= 50 ? certainty::likely : certainty::possible;
+    // Under the hook, it is known whether there is a GPU that may be at work meanwhile.
+    const bool hooked = !job.steps_were_read() && job.run.facts.steps_from != step_source::probes;
+    const bool known = hooked && (!job.runs_ahead() || sampled_utilization(job));
+    found.certainty = share >= (known ? 30 : 50) && !hidden_by_device(job) ? certainty::likely
+                                                                           : certainty::possible;
     found.evidence = "The loop spent " + percent_text(share) + " of " + period_text(job, window) +
                      " waiting for a batch. No device timeline was recorded.";
   }

@@ -3,7 +3,7 @@
 // A symptom: stalls, or slow stretches, that come and go. It tells only of those that neither a
 // probe, nor writing, nor waiting for a CPU accounts for.
 
-#include "../advice.hpp"
+#include "../cure.hpp"
 #include "../stalls.hpp"
 
 namespace gpuvitals::detail {
@@ -37,11 +37,13 @@ inline std::optional<finding> find_recurring_stalls(const analysis& job) {
     if (i > 0) intervals.push_back({static_cast<double>(stalls[i].step - stalls[i - 1].step), 1});
   }
   const double share = 100 * lost / to_seconds(std::max<timestamp>(job.warm.length(), 1));
-  if (stalls.size() < 3 || share < 10) return std::nullopt;
+  if (stalls.size() < 3 || share < 10 || hidden_by_device(job)) return std::nullopt;
+  // Where nothing says how busy the device was, they may be waits for the work of earlier steps.
+  const bool may_be_waits = job.runs_ahead() && !sampled_utilization(job);
 
   const std::string noun = job.step_noun();
   return finding{
-      .certainty = share >= 20 ? certainty::likely : certainty::possible,
+      .certainty = share >= 20 && !may_be_waits ? certainty::likely : certainty::possible,
       .evidence = "The loop stalled " + times_text(stalls.size()) + " for about " +
                   seconds_text(lost / static_cast<double>(stalls.size())) + ", typically " +
                   rounded_text(quantile(std::move(intervals), 0.5)) + " " + noun +
@@ -50,15 +52,17 @@ inline std::optional<finding> find_recurring_stalls(const analysis& job) {
       .fix = advise(job,
                     "look for what runs at that interval, such as logging, evaluation, garbage "
                     "collection or a cache's upkeep. Spread it out, or move it off the loop.",
-                    periodic_work_advice),
+                    periodic_work_advice) +
+             saving_text(share),
       .at = job.offset(stalls.front().part->begin),
-      .time_lost = lost};
+      .time_lost = lost,
+      .where = stalling_functions(job, stalls)};
 }
 
 /// Stretches that are a cliff away both from what came before and from how the run ends.
 inline std::optional<finding> find_slow_spells(const analysis& job) {
   const auto& slowed = job.slowed;
-  if (!slowed || !slowed->cliff || slowed->lasts) return std::nullopt;
+  if (!slowed || !slowed->cliff || slowed->lasts || has_less_to_do(job)) return std::nullopt;
   const double usual =
       std::min(early_pace(job, slowed->early), later_pace(job, slowed->later.back()));
   const double slow =
@@ -85,7 +89,8 @@ inline std::optional<finding> find_slow_spells(const analysis& job) {
           "a fault that passes is mostly outside the job. See what else used the card, the CPUs, "
           "the memory or the storage at those times.",
       .at = job.offset(slowed->cliff->begin),
-      .time_lost = lost};
+      .time_lost = lost,
+      .where = grown_functions(job, slowed->early, {slowed->slowest})};
 }
 
 inline std::optional<finding> find_uneven_pace(const analysis& job) {

@@ -10,7 +10,8 @@ inline constexpr framework_advice worker_restart_advice{
     .tensorflow = "`repeat()` the dataset, and give `fit` `steps_per_epoch`.",
     .keras =
         "give the `PyDataset` `use_multiprocessing=False`, whose threads start quickly, or "
-        "make the epochs longer."};
+        "make the epochs longer.",
+    .transformers = "set `dataloader_persistent_workers=True`."};
 
 /// How much longer an epoch's first slice took than as many steps of the rest of it.
 inline double slow_start(const stretch& epoch) {

@@ -35,8 +35,11 @@ inline measurement measure_input_wait(const analysis& job) {
   if (job.steps == 0 && !facts.whole_run) return without_steps(job);
   if (job.missed_work()) return unmeasured(job, {.usual = facts.why_no_busy});
   if (!facts.input_probed) {
-    return unmeasured(job, {.usual = "no wait was marked; use run.wait_for_input()",
-                            .in_watch = hidden_from_outside});
+    return unmeasured(
+        job, {.usual = "no wait was marked; use run.wait_for_input()",
+              .in_watch = job.steps_were_read() ? hidden_from_outside
+                                                : "the loop has no loader that the hook knows, and "
+                                                  "was never seen waiting for one"});
   }
   const auto waiting = [](const analysis& of, const slice& part) {
     return of.share(part, &slice::idle_for_input);

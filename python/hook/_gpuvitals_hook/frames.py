@@ -1,0 +1,90 @@
+"""Tells the user's frames from those of libraries, and names them."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+
+_STANDARD = os.path.dirname(os.__file__) + os.sep
+_LAUNCHERS = {"pytest", "torch", "accelerate", "deepspeed", "lightning", "ipykernel_launcher"}
+_WAITING = ("threading", "queue", "queues", "selectors", "connection", "synchronize", "socket")
+_WAITING_FILES = tuple(
+    f"{os.sep}{name}.py" for name in (*_WAITING, "subprocess", "popen_fork", "futures/thread")
+)
+_DEEPEST = 12
+
+_stored: dict[str, str] = {}
+
+
+def _is_users(path: str) -> bool:
+    if path.startswith("<"):
+        return path == "<stdin>" or (path == "<string>" and sys.argv[:1] == ["-c"])
+    for folder in ("/site-packages/", "/dist-packages/"):
+        if folder in path:
+            # An installed package that was run with -m is the job itself.
+            run = getattr(sys.modules.get("__main__"), "__package__", None) or ""
+            package = run.partition(".")[0]
+            return package not in _LAUNCHERS and f"{folder}{package}/" in path
+    return not path.startswith((_STANDARD, os.path.dirname(native.FOLDER)))
+
+
+def users_file(path: str) -> str:
+    """The path as a result stores it, or nothing if it is a library's."""
+    known = _stored.get(path)
+    if known is None:
+        if len(_stored) > 4096:
+            _stored.clear()
+        known = _stored[path] = native.stored_path(path) if _is_users(path) else ""
+    return known
+
+
+def name_of(code: CodeType) -> str:
+    name: str = getattr(code, "co_qualname", code.co_name)
+    return name.rpartition("<locals>.")[2]
+
+
+def is_idle(innermost: FrameType) -> bool:
+    """Whether a thread only waits for another thread or process."""
+    path = innermost.f_code.co_filename
+    return path.endswith(_WAITING_FILES) and not users_file(path)
+
+
+def chain(innermost: FrameType | None) -> list[FrameType]:
+    """A thread's frames, the innermost first."""
+    frames = []
+    while innermost is not None:
+        frames.append(innermost)
+        innermost = innermost.f_back
+    return frames
+
+
+def stack_text(frames: list[FrameType], with_library: bool = False) -> bytes:
+    """The user's frames as the recorder takes them, and if asked the library's function at work."""
+    rows: list[str] = []
+    below = 0
+    for frame in frames:
+        code = frame.f_code
+        file = users_file(code.co_filename)
+        # A comprehension or a lambda is part of the line that has it.
+        if file and (code.co_name == "<module>" or not code.co_name.startswith("<")):
+            rows.append(f"{name_of(code)}\t{file}\t{frame.f_lineno or 0}\n")
+            if len(rows) == _DEEPEST:
+                break
+        elif not rows and not file:
+            below += 1
+    if with_library and below > 0 and not frames[0].f_code.co_filename.startswith(native.FOLDER):
+        rows.insert(0, f"{name_of(frames[0].f_code)}\t\t0\n")
+    return native.encoded("".join(reversed(rows)))
+
+
+def charge_caller(activity: int, begin: int, end: int) -> None:
+    """Gives the time of a pause to the line that the calling thread is at."""
+    text = stack_text(chain(sys._getframe(1)))
+    if text:
+        native.stack(text, activity, begin, end)

@@ -1,0 +1,120 @@
+"""A thread that takes the loop's stack some tens of times a second."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import sys
+from _thread import allocate_lock, get_ident, start_new_thread
+from opcode import opmap
+from time import monotonic_ns as now
+
+from . import frames, native
+from .loop import UPDATES, loop
+from .memory import MemoryWatch
+from .patches import Part
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+_FOR_ITER = opmap["FOR_ITER"]
+_GENERATOR = 0x20
+
+
+def _is_worker() -> bool:
+    processes = sys.modules.get("multiprocessing.process")
+    return loop.trust == 0 and getattr(processes, "_parent_process", None) is not None
+
+
+def _awaits_item(stack: list[FrameType]) -> bool:
+    """Whether the loop is in a `for` statement's or `next()`'s wait, or in a queue's."""
+    for depth, frame in enumerate(stack):
+        if frame.f_code not in loop.codes:
+            continue
+        if frame.f_code.co_code[frame.f_lasti] == _FOR_ITER:
+            return True
+        if depth == 0:
+            return False
+        called = stack[depth - 1].f_code
+        if called.co_flags & _GENERATOR:
+            return not called.co_name.startswith("<")
+        # A server that waits on its queue has no work, which is no fault.
+        is_queue = loop.trust == UPDATES and called.co_filename.endswith(
+            ("/queue.py", "/queues.py")
+        )
+        return called.co_name == "__next__" or (is_queue and called.co_name == "get")
+    return False
+
+
+class Sampler:
+    """Its thread is not one of `threading`'s, and takes none of the job's signals."""
+
+    def __init__(self) -> None:
+        self._main = get_ident()
+        self._stacks, self._memory = Part("stacks"), Part("what holds memory")
+        self._watch = MemoryWatch()
+        self._last, self._collected = now(), native.collection_time()
+        self._stopping, self._running, self._looking = (allocate_lock() for _ in range(3))
+        self._stopping.acquire()
+        self._running.acquire()
+        mask = _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.valid_signals())
+        try:
+            start_new_thread(self._run, ())
+        finally:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+
+    def stop(self) -> None:
+        self._stopping.release()
+        self._running.acquire(timeout=1)
+
+    def look_at_memory(self) -> None:
+        with self._looking:
+            self._memory.call(self._watch.look)
+
+    def _run(self) -> None:
+        try:
+            count = 0
+            # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
+            while not self._stopping.acquire(
+                timeout=min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
+            ):
+                count += 1
+                self._stacks.call(self._sample)
+                with self._looking:
+                    self._memory.call(self._watch.tick)
+        finally:
+            self._running.release()
+
+    def _sample(self) -> None:
+        threads = sys._current_frames()
+        del threads[get_ident()]  # this frame would hold itself, and so all the others
+        begin, end = self._last, now()
+        collected = native.collection_time()
+        collecting = min(collected - self._collected, end - begin)
+        self._last, self._collected = end, collected
+        thread = loop.thread if loop.thread in threads else self._main
+        innermost = threads.pop(thread, None)
+        if innermost is None or (loop.trust == 0 and frames.is_idle(innermost)):
+            return
+        stack = frames.chain(innermost)
+        if _is_worker():
+            return self._charge(stack, native.IN_LOADING, begin, end)
+        if collecting > 0:
+            self._charge(stack, native.IN_COLLECTION, end - collecting, end)
+            end -= collecting
+        waits = thread in loop.waiting
+        if not waits and _awaits_item(stack):
+            waits = True
+            native.mark(native.SAMPLED_WAIT, begin, end, 0)
+        self._charge(stack, native.IN_INPUT if waits else native.IN_LOOP, begin, end)
+        if waits and frames.is_idle(innermost):
+            for other in threads.values():
+                if not frames.is_idle(other):
+                    self._charge(frames.chain(other), native.IN_LOADING, begin, end)
+
+    @staticmethod
+    def _charge(stack: list[FrameType], activity: int, begin: int, end: int) -> None:
+        loads = activity in (native.IN_INPUT, native.IN_LOADING) and not frames.is_idle(stack[0])
+        text = frames.stack_text(stack, with_library=loads)
+        if text:
+            native.stack(text, activity, begin, end)
