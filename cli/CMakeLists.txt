@@ -1,8 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpuvitals_cli ${sources})
 add_executable(gpuvitals::cli ALIAS gpuvitals_cli)
-set_target_properties(gpuvitals_cli PROPERTIES OUTPUT_NAME gpuvitals EXPORT_NAME cli)
-_gpuvitals_prefer_static_hdf5(gpuvitals_cli)
+set_target_properties(gpuvitals_cli PROPERTIES OUTPUT_NAME gpuvitals EXPORT_NAME cli
+  GPUVITALS_PREFER_STATIC_HDF5 ON)
 target_link_libraries(gpuvitals_cli PRIVATE gpuvitals_tool CLI11::CLI11)
 add_dependencies(gpuvitals_cli gpuvitals_inside)
 gpuvitals_warnings(gpuvitals_cli)

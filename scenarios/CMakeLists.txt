@@ -16,4 +16,5 @@ gpuvitals_warnings(gpuvitals_catalogue)
 
 add_executable(gpuvitals-scenarios main.cpp)
 target_link_libraries(gpuvitals-scenarios PRIVATE gpuvitals_catalogue)
+set_target_properties(gpuvitals-scenarios PROPERTIES GPUVITALS_PREFER_STATIC_HDF5 ON)
 gpuvitals_warnings(gpuvitals-scenarios)

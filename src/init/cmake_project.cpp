@@ -118,7 +118,7 @@ std::optional<cmake_program> choose_program(const cmake_outline& outline, projec
   if (!measuring.empty()) return measuring[0];
   if (outline.tests_give_results) return std::nullopt;
   found.doubts.emplace_back(
-      "No benchmark or scenario was found, so this is timed. To measure something else, name it "
+      "No benchmark or scenario was found, so the whole command is timed. To measure something else, name it "
       "after --.");
   if (outline.has_tests || outline.programs.empty()) return std::nullopt;
   return outline.programs[0];

@@ -8,6 +8,8 @@
 
 namespace gpuvitals::detail::tool {
 
+inline constexpr const char* make_environment = "python3 -m venv .venv";
+
 struct project {
   std::vector<std::string> packages{};  ///< Debian's and Ubuntu's
   std::vector<std::string> build{};     ///< lines for a shell, at the top of a checkout
@@ -15,6 +17,7 @@ struct project {
 
   /// For the gate. Tests that give only their durations are a job, whose runs take turns.
   command_kind kind = command_kind::job;
+  bool is_python = false;             ///< it gets gpuvitals through pip
   bool has_environment = false;       ///< the build makes a .venv
   std::vector<std::string> doubts{};  ///< sentences on what had to be guessed
 };

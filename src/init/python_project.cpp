@@ -41,7 +41,7 @@ std::optional<project> read_python_project(const std::vector<std::string>& comma
   const std::vector<std::string> files = own_files("*.py");
   if (files.empty() && !is_plain_file("pyproject.toml") && !is_plain_file("requirements.txt"))
     return std::nullopt;
-  project found{.packages = {"python3-venv"}, .command = command};
+  project found{.packages = {"python3-venv"}, .command = command, .is_python = true};
   if (command.empty()) choose_command(files, found);
 
   std::string wanted;
@@ -52,8 +52,7 @@ std::optional<project> read_python_project(const std::vector<std::string>& comma
   if (kind_of_command(found.command) == command_kind::pytest) wanted += " pytest";
   // Each side of a pull request has its own, or both would import the same code.
   found.has_environment = !wanted.empty();
-  if (found.has_environment)
-    found.build = {"python3 -m venv .venv", ".venv/bin/pip install" + wanted};
+  if (found.has_environment) found.build = {make_environment, ".venv/bin/pip install" + wanted};
   return found;
 }
 

@@ -125,7 +125,7 @@ constexpr std::string_view github_install = R"yaml(- uses: actions/cache@v6
   run: |
     source=$RUNNER_TEMP/gpuvitals-source
     @fetch
-    "$source/ci/install" "$RUNNER_TEMP/gpuvitals"@packages
+    @call_install
     echo "$RUNNER_TEMP/gpuvitals/bin" >>"$GITHUB_PATH"
 )yaml";
 
@@ -149,8 +149,8 @@ constexpr std::string_view gitlab_form =
     - |
       source=$(mktemp -d)
       @fetch
-      "$source/ci/install" "$PWD/.gpuvitals"@packages
-      export PATH="$PWD/.gpuvitals/bin:$PATH"
+      @call_install
+      export PATH="$CI_PROJECT_DIR/.gpuvitals/bin:$PATH"
 
 # The merge request and its base take turns on one runner.
 gpuvitals-merge-request:
@@ -212,8 +212,8 @@ script_lines lines_of(std::string_view text) {
   return lines;
 }
 
-/// A line that is just "@name" gives way to that part's lines, at its depth. At the end of a longer
-/// line the part is appended. What is filled in is never read again.
+/// A line that is just "@name" gives way to that part's lines, at its depth. What is filled in is
+/// never read again.
 std::string filled(std::string_view form, const std::map<std::string, script_lines>& parts) {
   std::string out;
   for (const std::string& line : lines_of(form)) {
@@ -242,12 +242,30 @@ std::string with_path(const project& of) {
   return of.has_environment ? "PATH=\"$PWD/.venv/bin:$PATH\" " : "";
 }
 
-script_lines build_both(const project& of) {
+/// `prefix` is the quoted folder that holds gpuvitals.
+std::string call_install(const project& of, const std::string& prefix) {
+  return std::string(R"("$source/ci/install" )") + (of.is_python ? "--pip " : "") + prefix +
+         (of.packages.empty() ? "" : ' ' + shell_line(of.packages));
+}
+
+/// A new environment first gets our wheel. Its tests then have the fixture, and a requirement that
+/// names gpuvitals is not looked up in a registry.
+script_lines build_one(const project& of, const std::string& prefix) {
+  script_lines lines;
+  for (const std::string& line : of.build) {
+    lines.push_back(line);
+    if (of.is_python && line == make_environment)
+      lines.push_back(".venv/bin/pip install " + prefix + "/wheel/*.whl");
+  }
+  return lines;
+}
+
+script_lines build_both(const script_lines& build) {
   script_lines lines;
   if (has_submodules()) lines.emplace_back("git -C \"$base\" submodule update --init --recursive");
-  if (of.build.empty()) return lines;
+  if (build.empty()) return lines;
   lines.insert(lines.end(), {"for tree in \"$base\" \"$PWD\"; do", "  cd \"$tree\""});
-  for (const std::string& line : of.build) lines.push_back("  " + line);
+  for (const std::string& line : build) lines.push_back("  " + line);
   lines.emplace_back("done");
   return lines;
 }
@@ -278,21 +296,22 @@ script_lines compare_both(const project& of, const std::string& outputs) {
 }
 
 std::map<std::string, script_lines> common_parts(const project& of, const install_source& from,
+                                                 const std::string& prefix,
                                                  const std::string& start) {
-  return {
-      {"source",
-       {variable_line("GPUVITALS_FROM", from.address, "the address of gpuvitals' repository"),
-        variable_line("GPUVITALS_PIN", from.commit, "the full hash of one of its commits")}},
-      {"fetch",
-       {R"(git init --quiet "$source")",
-        R"(git -C "$source" fetch --depth 1 "${GPUVITALS_FROM:?}" "${GPUVITALS_PIN:?}")",
-        R"(git -C "$source" checkout --quiet FETCH_HEAD)"}},
-      {"packages", {of.packages.empty() ? "" : ' ' + shell_line(of.packages)}},
-      {"build", of.build.empty() ? script_lines{"true  # there is nothing to build"} : of.build},
-      {"build_both", build_both(of)},
-      {"nightly",
-       {with_path(of) + "gpuvitals nightly --branch gpuvitals-history " + start + " \\",
-        "  --site gpuvitals-site " + measured_part(of)}}};
+  const script_lines build = build_one(of, prefix);
+  return {{"source",
+           {variable_line("GPUVITALS_FROM", from.address, "the address of gpuvitals' repository"),
+            variable_line("GPUVITALS_PIN", from.commit, "the full hash of one of its commits")}},
+          {"fetch",
+           {R"(git init --quiet "$source")",
+            R"(git -C "$source" fetch --depth 1 "${GPUVITALS_FROM:?}" "${GPUVITALS_PIN:?}")",
+            R"(git -C "$source" checkout --quiet FETCH_HEAD)"}},
+          {"call_install", {call_install(of, prefix)}},
+          {"build", build.empty() ? script_lines{"true  # there is nothing to build"} : build},
+          {"build_both", build_both(build)},
+          {"nightly",
+           {with_path(of) + "gpuvitals nightly --branch gpuvitals-history " + start + " \\",
+            "  --site gpuvitals-site " + measured_part(of)}}};
 }
 
 }  // namespace
@@ -300,7 +319,7 @@ std::map<std::string, script_lines> common_parts(const project& of, const instal
 std::string measured_part(const project& of) { return "-- " + shell_line(of.command); }
 
 workflow_file github_workflow(const project& of, const install_source& from) {
-  auto parts = common_parts(of, from, R"(${START:+"$START"})");
+  auto parts = common_parts(of, from, R"("$RUNNER_TEMP/gpuvitals")", R"(${START:+"$START"})");
   parts["submodules"] = lines_of(has_submodules() ? "submodules: recursive" : "");
   parts["install"] = lines_of(filled(github_install, parts));
   parts["compare"] = compare_both(of, R"(--markdown "$GITHUB_STEP_SUMMARY" --annotate)");
@@ -308,7 +327,8 @@ workflow_file github_workflow(const project& of, const install_source& from) {
 }
 
 workflow_file gitlab_jobs(const project& of, const install_source& from) {
-  auto parts = common_parts(of, from, "${GPUVITALS_START:+--start}");
+  auto parts =
+      common_parts(of, from, R"("$CI_PROJECT_DIR/.gpuvitals")", "${GPUVITALS_START:+--start}");
   parts["submodules"] = lines_of(has_submodules() ? "GIT_SUBMODULE_STRATEGY: recursive" : "");
   parts["compare"] = compare_both(of,
                                   "--markdown gpuvitals-summary.md --junit gpuvitals-junit.xml "

@@ -89,6 +89,18 @@ class WhatItWrites(Initializing):
         shutil.copy(os.environ["SUITE"], self.tree / "build/out/suite")
         self.assertEqual(self.init("github")["command"], ["build/out/suite"])
 
+    def test_only_a_python_project_gets_the_wheel_and_before_its_own_requirements(self):
+        for service, name in FILES.items():
+            self.fill(PYTEST)
+            self.init(service)
+            text = (self.tree / name).read_text()
+            (prefix,) = set(re.findall(r'ci/install" --pip (\S+)', text))
+            wheel = f"{prefix}/wheel/*.whl"
+            self.assertEqual(re.findall("pip install (.*)", text), [wheel, "-e . pytest"] * 2)
+            self.fill(GUARDED)
+            self.init(service)
+            self.assertNotIn("pip", (self.tree / name).read_text().replace("pipeline", ""))
+
     def test_it_replaces_nothing(self):
         self.fill(PYTHON_PROJECT | {FILES["github"]: "mine", ".gitlab-ci.yml": "mine"})
         self.assertIn("left as it is", self.init("github", code=2))
@@ -192,7 +204,8 @@ class Running(Initializing):
         git(self.folder / "clone", "checkout", "--detach")
         (self.folder / "temp").mkdir()
         system = re.search("^PRETTY_NAME=(.*)", Path("/etc/os-release").read_text(), re.M)[1]
-        save(self.folder / cache / ".installed", f"{self.pin} {system}")
+        way = "" if (self.tree / "CMakeLists.txt").exists() else " pip"
+        save(self.folder / cache / ".installed", f"{self.pin} {system}{way}")
         (self.folder / cache / "bin").symlink_to(BIN)
         path = f"{self.folder / 'tools'}:{os.environ['PATH']}"
         return ALONE | {"PATH": path, "TMPDIR": str(self.folder / "temp")}
@@ -216,6 +229,7 @@ class Running(Initializing):
     def gitlab(self, name, code, **variables):
         common, job = (self.workflow("gitlab")[key] for key in (".gpuvitals", name))
         env = self.start_job("clone/.gpuvitals") | common["variables"] | variables
+        env["CI_PROJECT_DIR"] = str(self.folder / "clone")
         done = self.shell("\n".join(common["before_script"] + job["script"]), env)
         self.assertEqual(done.returncode, code, done.stdout + done.stderr)
 

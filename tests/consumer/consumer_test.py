@@ -125,6 +125,8 @@ class Consumer(unittest.TestCase):
         from_machine = {name for name, path in loaded if not path.startswith(str(prefix))}
         self.assertLessEqual(from_machine, {"libc.so.6", "libm.so.6", "libresolv.so.2"})
         self.assertTrue(list(prefix.glob("share/gpuvitals/licences/libhdf5*")))
+        catalogue = self.call("ldd", prefix / "bin/gpuvitals-scenarios")
+        self.assertNotRegex(catalogue, rf"libhdf5\S* => (?!{re.escape(str(prefix))})")
         ran = self.call(prefix / "bin/gpuvitals-scenarios", "preallocation", "--device", "host")
         self.assertIn("2 passed on host", ran)
         self.build_and_test("package", prefix, ["gpuvitals"], "-DCOMPONENTS=gpuvitals")
