@@ -31,6 +31,8 @@ if(GPUVITALS_PROGRAMS)
   install(TARGETS gpuvitals_cli EXPORT gpuvitals-targets)
   cmake_path(SET beside_programs NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib)
   install(TARGETS gpuvitals_inside DESTINATION ${beside_programs})
+  install(DIRECTORY python/hook/ DESTINATION ${beside_programs}/gpuvitals/python
+          FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
   install(FILES src/inside/inside.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpuvitals)
 endif()
 if(gpuvitals_with_catalogue)

@@ -118,8 +118,8 @@ std::optional<cmake_program> choose_program(const cmake_outline& outline, projec
   if (!measuring.empty()) return measuring[0];
   if (outline.tests_give_results) return std::nullopt;
   found.doubts.emplace_back(
-      "No benchmark or scenario was found, so the whole command is timed. To measure something else, name it "
-      "after --.");
+      "No benchmark or scenario was found, so the whole command is timed. To measure something "
+      "else, name it after --.");
   if (outline.has_tests || outline.programs.empty()) return std::nullopt;
   return outline.programs[0];
 }
@@ -136,8 +136,8 @@ void note_dependencies(const cmake_outline& outline, project& found) {
     }
   }
   if (!unknown.empty())
-    found.doubts.push_back("Add a step that installs what the build needs of: " + some_of(unknown) +
-                           '.');
+    found.doubts.push_back("The build looks for " + some_of(unknown) +
+                           ". Add a step that installs those that it needs.");
 }
 
 }  // namespace
