@@ -8,13 +8,11 @@ from pathlib import Path
 from ._files import PREFIX
 
 
-def _restore_locale() -> None:
-    """In the C locale Python sets LC_CTYPE. The kernel still has the original variables."""
-    given = Path("/proc/self/environ").read_bytes().split(b"\0")
-    os.environb.pop(b"LC_CTYPE", None)
-    for name, _, value in (entry.partition(b"=") for entry in given):
-        if name == b"LC_CTYPE":
-            os.environb[name] = value
+def _original_environment() -> dict[bytes, bytes]:
+    """Python changes its own: in the C locale it sets LC_CTYPE."""
+    entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    parts = (entry.partition(b"=") for entry in entries)
+    return {name: value for name, _, value in parts if name}
 
 
 def _main() -> None:
@@ -23,8 +21,7 @@ def _main() -> None:
         signal.signal(number, signal.SIG_DFL)
     program = PREFIX / "bin" / "gpuvitals"
     try:
-        _restore_locale()
-        os.execv(program, [program, *sys.argv[1:]])
+        os.execve(program, [program, *sys.argv[1:]], _original_environment())
     except OSError as problem:
         print(f"gpuvitals: cannot run {program}: {problem.strerror}", file=sys.stderr)
         sys.exit(2)

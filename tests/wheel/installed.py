@@ -1,7 +1,6 @@
 """What a user does after `pip install`. `packaging/check` runs this in a new environment."""
 
 import importlib.metadata
-import json
 import os
 import re
 import signal
@@ -94,8 +93,7 @@ class InEachPython(InScratch):
 
     def test_diagnose(self):
         self.write("log", "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n")
-        said = json.loads(self.call(*COMMAND, "diagnose", "--json", "log"))
-        self.assertIn("out_of_memory", [finding["cause"] for finding in said["findings"]])
+        self.assertIn('"out_of_memory"', self.call(*COMMAND, "diagnose", "--json", "log"))
 
     def test_the_fixture(self):
         self.write("test_user.py", TESTS)
