@@ -19,7 +19,7 @@ def _main() -> None:
     # Python has ignored these, without noting whether they were ignored before.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    program = PREFIX / "bin" / "gpuvitals"
+    program = str(PREFIX / "bin" / "gpuvitals")
     try:
         os.execve(program, [program, *sys.argv[1:]], _original_environment())
     except OSError as problem:
