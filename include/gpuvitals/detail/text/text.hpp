@@ -60,6 +60,7 @@ inline std::string value_text(double value, std::string_view unit) {
   if (unit == "1/step") return rounded_text(value) + " a step";
   if (unit == "1/run") return rounded_text(value) + " in all";
   if (unit == "s/run") return seconds_text(value) + " in all";
+  if (unit == "s/step") return seconds_text(value) + " a step";
   if (unit == "s") return seconds_text(value);
   if (unit == "%") return percent_text(value);
   if (unit == "x") return rounded_text(value) + "x";
