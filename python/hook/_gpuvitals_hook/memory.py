@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from time import monotonic_ns as now
+from time import thread_time_ns
 
 from . import native
 from .loop import loop
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 _TICK = 200_000_000
 _RISE = 2 << 20
-_REST = 200  # times as long as a look took, which keeps their cost to half a percent
+_CREDIT = 60_000_000  # of CPU time for the first looks at a loop
+_REST = 200  # times as long as a later look took, which keeps their cost to half a percent
 
 
 class MemoryWatch:
@@ -22,22 +24,24 @@ class MemoryWatch:
         self._census: Census | None = None
         self._trace: AllocationTrace | None = None
         self._level = self._look_due = self._trust = 0
-        self._due = now() + _TICK
+        self._due, self._credit = now() + _TICK, _CREDIT
 
-    def tick(self) -> None:
+    def tick(self, importing: bool) -> None:
         time = now()
-        if time < self._due:
+        if time < self._due or importing:
             return
         self._due = time + _TICK
         level = native.host_memory() + loop.device_memory
         if loop.trust != self._trust:
             self._trust, self._level, self._look_due = loop.trust, 0, 0
+            self._credit = _CREDIT
         if level < self._level * 3 // 4:
             self._level = level
         if level >= self._level + _RISE and time >= self._look_due:
             self._level = level
-            self.look()
-            self._look_due = time + min(_REST * (now() - time), 60_000_000_000)
+            cost = self.look()
+            self._credit -= max(cost, _CREDIT // 12)
+            self._look_due = time + (_TICK if self._credit > 0 else max(_REST * cost, 5 * _TICK))
 
         if self._trace is None and native.leak_is_unexplained():
             from .allocations import AllocationTrace
@@ -46,8 +50,11 @@ class MemoryWatch:
         if self._trace is not None:
             self._trace.tick()
 
-    def look(self) -> None:
+    def look(self) -> int:
+        """Returns the CPU time that it took."""
         from .holders import Census
 
+        start = thread_time_ns()
         before, self._census = self._census, Census()
         self._census.take(before)
+        return thread_time_ns() - start

@@ -53,6 +53,7 @@ class Sampler:
         self._main = get_ident()
         self._stacks, self._memory = Part("stacks"), Part("what holds memory")
         self._watch = MemoryWatch()
+        self._importing = False
         self._last, self._collected = now(), native.collection_time()
         self._stopping, self._running, self._looking = (allocate_lock() for _ in range(3))
         self._stopping.acquire()
@@ -81,7 +82,7 @@ class Sampler:
                 count += 1
                 self._stacks.call(self._sample)
                 with self._looking:
-                    self._memory.call(self._watch.tick)
+                    self._memory.call(self._watch.tick, self._importing)
         finally:
             self._running.release()
 
@@ -97,6 +98,16 @@ class Sampler:
         if innermost is None or (loop.trust == 0 and frames.is_idle(innermost)):
             return
         stack = frames.chain(innermost)
+        # A job that runs as it is imported has its loop under the import.
+        own = next(
+            (
+                f
+                for f in stack
+                if f.f_code.co_name == "_find_and_load" or frames.users_file(f.f_code.co_filename)
+            ),
+            innermost,
+        )
+        self._importing = own.f_code.co_name == "_find_and_load"
         if _is_worker():
             return self._charge(stack, native.IN_LOADING, begin, end)
         if collecting > 0:

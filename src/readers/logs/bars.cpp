@@ -21,6 +21,17 @@ std::optional<double> clocked_pace(const progress& bar, const pass& so_far) {
   return std::clamp(bar.pace.value_or(0), elapsed / steps, (elapsed + 1) / steps);
 }
 
+/// The seconds since a watched bar began, if this drawing came by itself and its clock agrees.
+std::optional<double> time_by_arrival(const progress& bar, const pass& so_far,
+                                      std::optional<timestamp> arrival) {
+  if (!arrival || !so_far.first_arrival) return std::nullopt;
+  if (*arrival - so_far.arrival.value_or(*so_far.first_arrival) < 20 * millisecond)
+    return std::nullopt;
+  const double seconds = to_seconds(*arrival - *so_far.first_arrival);
+  if (seconds < *bar.elapsed - 0.05 || seconds > *bar.elapsed + 1.05) return std::nullopt;
+  return seconds;
+}
+
 }  // namespace
 
 void bar_tracker::add(const progress& bar, const log_position& at) {
@@ -159,16 +170,21 @@ void bar_tracker::on_clocked(const progress& bar) {
       }
     }
     current = &start_pass(clocked_);
-    if (!bar.pace && bar.elapsed == 0.0) current->first_done = bar.done;
+    if (!bar.pace && bar.elapsed == 0.0) {
+      current->first_done = bar.done;
+      current->first_arrival = arrival_;
+    }
   }
   if (bar.done < current->last.done) return;
   // Lightning draws the full bar again after validation, with its clock still running.
   if (!current->finished || bar.done > current->last.done || bar.elapsed == current->last.elapsed) {
     current->pace = clocked_pace(bar, *current);
   }
-  const double seconds = *bar.elapsed - current->inner_seconds;
-  const bool ticked = bar.elapsed > current->last.elapsed;  // only then is its clock exact
-  advance(*current, bar, ticked ? std::optional{seconds} : std::nullopt);
+  std::optional<double> seconds = time_by_arrival(bar, *current, arrival_);
+  // Only as it ticks is the bar's own clock right, and then only to within a step.
+  if (!seconds && bar.elapsed > current->last.elapsed) seconds = bar.elapsed;
+  if (seconds) *seconds -= current->inner_seconds;
+  advance(*current, bar, seconds);
   current->finished = bar.total > 0 ? bar.done >= bar.total : current->finished;
 }
 

@@ -27,7 +27,8 @@ struct pass {
   std::int64_t line = 0;        ///< of its last drawing
   std::int64_t inner_passes = 0;
   double inner_seconds = 0;
-  std::optional<timestamp> arrival{};  ///< of the drawing of its last step
+  std::optional<timestamp> arrival{};        ///< of the drawing of its last step
+  std::optional<timestamp> first_arrival{};  ///< of the drawing before its first step
   bool finished = false;
   bool seen_running = false;
   bool nested = false;
