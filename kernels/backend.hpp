@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <gpuvitals/workload/engine.hpp>
 #include <span>
 
@@ -26,10 +27,17 @@ class backend : public engine {
 
   [[nodiscard]] probes& run() const { return run_; }
 
-  /// In bytes. The first call for a pass and shape chooses its algorithm, which can take long.
+  /// The first call for a pass and shape chooses its algorithm, which can take long.
+  virtual bool can_convolve(pass computes, const convolution_shape& shape) = 0;
+  /// In bytes. Throws unless the device can run the pass.
   virtual std::size_t workspace_size(pass computes, const convolution_shape& shape) = 0;
   virtual void convolve(const convolution& job, void* workspace) = 0;
   virtual void launch(const kernel& work) = 0;
+
+  [[nodiscard]] virtual bool has_graphs() const = 0;
+  /// Records, and does not run, the convolutions and kernels that `queue` queues, all of which
+  /// must have run before. Each call of the result queues them. Keep it until they have ended.
+  virtual std::function<void()> capture(const std::function<void()>& queue) = 0;
 
   virtual void upload(transfer copy) = 0;
   virtual void download(transfer copy) = 0;

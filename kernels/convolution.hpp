@@ -5,15 +5,17 @@
 
 namespace gpuvitals::workload::detail {
 
-/// Which of a convolution's three tensors is computed from the other two.
-enum class pass { forward, data_gradient, filter_gradient };
+/// Which of a convolution's three tensors is computed from the other two. `fused` is the forward
+/// pass, then a bias and ReLU.
+enum class pass { forward, data_gradient, filter_gradient, fused };
 
-/// A 3x3 cross-correlation with stride 1, padded to keep the image's size. Tensors are dense NCHW.
+/// A 3x3 cross-correlation with stride 1, padded to keep the image's size. Tensors are dense.
 struct convolution_shape {
   static constexpr int side = 3;
   static constexpr int taps = side * side;
 
   int batch, channels, height, width, filters;
+  bool channels_last = false;  ///< NHWC, and not NCHW
 
   auto operator<=>(const convolution_shape&) const = default;
 
@@ -39,19 +41,21 @@ struct convolution {
   float* input;
   float* filter;
   float* output;
+  float* bias = nullptr;  ///< one for each filter, in the fused pass
 
   [[nodiscard]] float* result() const {
-    if (computes == pass::forward) return output;
+    if (computes == pass::forward || computes == pass::fused) return output;
     return computes == pass::data_gradient ? input : filter;
   }
 
   [[nodiscard]] std::size_t result_count() const {
-    if (computes == pass::forward) return shape.output_count();
+    if (computes == pass::forward || computes == pass::fused) return shape.output_count();
     return computes == pass::data_gradient ? shape.input_count() : shape.filter_count();
   }
 };
 
-/// Computes the first `count` elements of the result, straight from the definition.
+/// Computes the first `count` elements of the result, straight from the definition. Only for
+/// NCHW, and not for the fused pass.
 void convolve_with_plain_loops(const convolution& job, std::size_t count);
 
 }  // namespace gpuvitals::workload::detail

@@ -20,14 +20,33 @@ namespace gpuvitals::workload::detail {
 GPUVITALS_ON_BOTH constexpr int divide_up(int count, int unit) { return (count - 1) / unit + 1; }
 GPUVITALS_ON_BOTH constexpr int smaller(int a, int b) { return a < b ? a : b; }
 
+/// The elements of one window: rows x columns, from the index `first`.
+struct pooling_window {
+  int first, rows, columns;
+};
+
 /// Windows that tile each plane. Those at the far edges may be cut short.
 struct pooling_shape {
   int planes, height, width, window_height, window_width;
+  int depth = 1;  ///< the channels of a pixel, where they lie side by side. Each is pooled alone.
 
   [[nodiscard]] GPUVITALS_ON_BOTH int rows() const { return divide_up(height, window_height); }
   [[nodiscard]] GPUVITALS_ON_BOTH int columns() const { return divide_up(width, window_width); }
-  [[nodiscard]] int input_count() const { return planes * height * width; }
-  [[nodiscard]] int output_count() const { return planes * rows() * columns(); }
+  [[nodiscard]] int input_count() const { return planes * height * width * depth; }
+  [[nodiscard]] int output_count() const { return planes * rows() * columns() * depth; }
+
+  [[nodiscard]] GPUVITALS_ON_BOTH pooling_window window_of(int cell) const {
+    const int pixel = cell / depth;
+    const int line = pixel / columns();
+    const int top = line % rows() * window_height;
+    const int left = pixel % columns() * window_width;
+    return {((line / rows() * height + top) * width + left) * depth + cell % depth,
+            smaller(window_height, height - top), smaller(window_width, width - left)};
+  }
+
+  [[nodiscard]] GPUVITALS_ON_BOTH int index(pooling_window in, int row, int column) const {
+    return in.first + (row * width + column) * depth;
+  }
 };
 
 /// ReLU, then max pooling. `winners` gets the index in `input` of each window's first maximum, or
@@ -48,17 +67,12 @@ struct relu_pool {
   }
 
   GPUVITALS_ON_BOTH void operator()(int cell) const {
-    const int line = cell / shape.columns();
-    const int plane = line / shape.rows();
-    const int top = line % shape.rows() * shape.window_height;
-    const int left = cell % shape.columns() * shape.window_width;
-    const int bottom = smaller(top + shape.window_height, shape.height);
-    const int right = smaller(left + shape.window_width, shape.width);
+    const pooling_window window = shape.window_of(cell);
     float best = 0;
     int winner = -1;
-    for (int row = top; row < bottom; ++row) {
-      for (int column = left; column < right; ++column) {
-        const int index = (plane * shape.height + row) * shape.width + column;
+    for (int row = 0; row < window.rows; ++row) {
+      for (int column = 0; column < window.columns; ++column) {
+        const int index = shape.index(window, row, column);
         if (input[index] > best) {
           best = input[index];
           winner = index;
@@ -70,6 +84,7 @@ struct relu_pool {
   }
 };
 
+/// A thread for each element, so that neighbours write side by side. Only for a depth of 1.
 struct relu_pool_gradient {
   static constexpr const char* name = "relu_pool_gradient";
   pooling_shape shape;
@@ -90,6 +105,46 @@ struct relu_pool_gradient {
     const int row = line / shape.height * shape.rows() + line % shape.height / shape.window_height;
     const int cell = row * shape.columns() + index % shape.width / shape.window_width;
     input_gradient[index] = winners[cell] == index ? output_gradient[cell] : 0.0F;
+  }
+};
+
+/// The same gradient with a thread for each window, which takes far fewer divisions. Neighbours
+/// write side by side where the channels are last.
+struct window_gradient : relu_pool_gradient {
+  static constexpr const char* name = "window_gradient";
+
+  [[nodiscard]] int threads() const { return shape.output_count(); }
+
+  GPUVITALS_ON_BOTH void operator()(int cell) const {
+    const pooling_window window = shape.window_of(cell);
+    const int winner = winners[cell];
+    const float gradient = output_gradient[cell];
+    for (int row = 0; row < window.rows; ++row) {
+      for (int column = 0; column < window.columns; ++column) {
+        const int index = shape.index(window, row, column);
+        input_gradient[index] = index == winner ? gradient : 0.0F;
+      }
+    }
+  }
+};
+
+/// Transposes each of `count` row-major matrices of rows x columns.
+struct transpose {
+  static constexpr const char* name = "transpose";
+  int count, rows, columns;
+  const float* input;
+  float* output;
+
+  [[nodiscard]] int threads() const { return count * rows * columns; }
+
+  void buffers(auto visit) {
+    visit(input, threads());
+    visit(output, threads());
+  }
+
+  GPUVITALS_ON_BOTH void operator()(int index) const {
+    const int line = index / rows;
+    output[index] = input[(line / columns * rows + index % rows) * columns + line % columns];
   }
 };
 
@@ -226,7 +281,7 @@ struct spin {
   }
 };
 
-using kernel = std::variant<relu_pool, relu_pool_gradient, matrix_product, sum_rows, softmax_loss,
-                            sgd_update, spin>;
+using kernel = std::variant<relu_pool, relu_pool_gradient, window_gradient, transpose,
+                            matrix_product, sum_rows, softmax_loss, sgd_update, spin>;
 
 }  // namespace gpuvitals::workload::detail

@@ -2,6 +2,9 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
 
 #include "backend.hpp"
 
@@ -31,35 +34,67 @@ struct input_slot {
   device_array<float> images;
   device_array<std::int32_t> labels;
   backend::marker free_at = 0;
+  std::function<void()> graph;  // a step on this slot, once it has been captured
 };
 
 /// A layer's weights, as outputs x fan_in.
 struct parameters {
-  parameters(backend& device, int outputs, int inputs)
-      : fan_in(inputs), values(device, outputs * inputs), gradient(device, outputs * inputs) {}
+  /// On the device `channels` inputs lie side by side, which is 1 unless the channels are last.
+  parameters(backend& device, int outputs, int inputs, int channels)
+      : fan_in(inputs),
+        depth(channels),
+        values(device, outputs * inputs),
+        gradient(device, outputs * inputs) {}
+
+  /// Reorders all of the layer's weights from NCHW to the device's layout, and back.
+  void to_device_order(float* weights) const { transpose_each(depth, weights); }
+  void from_device_order(float* weights) const { transpose_each(fan_in / depth, weights); }
 
   [[nodiscard]] kernel update(float rate) const {
     return sgd_update{static_cast<int>(values.count()), rate, gradient.data(), values.data()};
   }
 
-  int fan_in;
+  int fan_in, depth;
   device_array<float> values, gradient;
+
+ private:
+  void transpose_each(int rows, float* weights) const {
+    if (depth == 1) return;
+    const std::vector<float> before(weights, weights + values.count());
+    const transpose job{static_cast<int>(before.size()) / fan_in, rows, fan_in / rows,
+                        before.data(), weights};
+    for (int thread = 0; thread < job.threads(); ++thread) job(thread);
+  }
 };
+
+inline pooling_shape pooling_after(const convolution_shape& of, int window_height,
+                                   int window_width) {
+  const int depth = of.channels_last ? of.filters : 1;
+  return {of.batch * of.filters / depth, of.height, of.width, window_height, window_width, depth};
+}
 
 /// Convolution, ReLU and max pooling.
 struct convolution_layer {
   convolution_layer(backend& device, const convolution_shape& of, int window_height,
-                    int window_width)
+                    int window_width, bool fusion)
       : shape(of),
-        pooling{of.batch * of.filters, of.height, of.width, window_height, window_width},
-        weights(device, of.filters, of.channels * convolution_shape::taps),
+        pooling(pooling_after(of, window_height, window_width)),
+        weights(device, of.filters, of.channels * convolution_shape::taps,
+                of.channels_last ? of.channels : 1),
         convolved(device, of.output_count()),
         output(device, pooling.output_count()),
-        winners(device, pooling.output_count()) {}
+        winners(device, pooling.output_count()) {
+    if (!fusion || !device.can_convolve(pass::fused, of)) return;
+    const std::vector<float> zeros(bias.emplace(device, of.filters).count());
+    device.upload({bias->data(), zeros.data(), bias->size()});
+    device.synchronize();
+  }
+
+  [[nodiscard]] pass forward() const { return bias ? pass::fused : pass::forward; }
 
   [[nodiscard]] convolution over(pass computes, float* input) const {
     const auto& filter = computes == pass::filter_gradient ? weights.gradient : weights.values;
-    return {computes, shape, input, filter.data(), convolved.data()};
+    return {computes, shape, input, filter.data(), convolved.data(), bias ? bias->data() : nullptr};
   }
 
   [[nodiscard]] kernel pool() const {
@@ -67,7 +102,8 @@ struct convolution_layer {
   }
 
   [[nodiscard]] kernel unpool() const {
-    return relu_pool_gradient{pooling, output.data(), winners.data(), convolved.data()};
+    const relu_pool_gradient job{pooling, output.data(), winners.data(), convolved.data()};
+    return shape.channels_last ? kernel{window_gradient{job}} : kernel{job};
   }
 
   convolution_shape shape;
@@ -75,13 +111,15 @@ struct convolution_layer {
   parameters weights;
   device_array<float> convolved, output;  // the backward pass replaces each by its gradient
   device_array<std::int32_t> winners;
+  // Zeros, if the layer is fused. The net has no biases, but cuDNN's precompiled fusion needs one.
+  std::optional<device_array<float>> bias;
 };
 
 /// The dense layer and its loss.
 class classifier {
  public:
-  classifier(backend& device, int batch, int features, int classes)
-      : weights(device, classes, features),
+  classifier(backend& device, int batch, int features, int depth, int classes)
+      : weights(device, classes, features, depth),
         loss(device, 1),
         batch_(batch),
         features_(features),

@@ -3,65 +3,18 @@
 #include <cmath>
 #include <gpuvitals/workload/network.hpp>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "layers.hpp"
 #include "random.hpp"
+#include "soft_placement.hpp"
 
 namespace gpuvitals::workload {
 namespace {
 
 using namespace detail;
-
-constexpr std::size_t piece_work = 1U << 20U;
-
-/// The leading images and filters that the first `count` elements of the result depend on. Copies
-/// count as device work, so whole tensors would hide how idle a large GPU has become.
-convolution_shape part_needed(const convolution& job, int count) {
-  convolution_shape part = job.shape;
-  const int planes = divide_up(count, part.height * part.width);
-  if (job.computes == pass::forward) {
-    part.batch = divide_up(planes, part.filters);
-    part.filters = std::min(part.filters, planes);
-  } else if (job.computes == pass::data_gradient) {
-    part.batch = divide_up(planes, part.channels);
-  }
-  return part;
-}
-
-/// How many pieces of about a million multiplications make up one pass.
-int fallback_pieces(const convolution_shape& shape) {
-  return static_cast<int>((shape.work() - 1) / piece_work + 1);
-}
-
-/// Computes the first `pieces` of the result on the calling thread while the device waits, as a
-/// framework does with an operation that it could not place. The device computes the rest.
-void convolve_softly(backend& device, const convolution& job, int pieces, void* workspace) {
-  const auto all = static_cast<std::size_t>(fallback_pieces(job.shape));
-  const std::size_t count = (job.result_count() * static_cast<std::size_t>(pieces) - 1) / all + 1;
-  const convolution_shape part = part_needed(job, static_cast<int>(count));
-  std::vector<float> input(part.input_count());
-  std::vector<float> filter(part.filter_count());
-  std::vector<float> output(part.output_count());
-  const convolution here{job.computes, part, input.data(), filter.data(), output.data()};
-  const auto fetch = [&](std::vector<float>& to, const float* from) {
-    if (from != job.result()) device.download({to.data(), from, to.size() * sizeof(float)});
-  };
-
-  // A planned convolution cannot leave elements out, so the device runs all of it or none.
-  if (count < job.result_count()) device.convolve(job, workspace);
-  fetch(input, job.input);
-  fetch(filter, job.filter);
-  fetch(output, job.output);
-  device.synchronize();
-  {
-    const scope fallback = device.run().host_fallback();
-    convolve_with_plain_loops(here, count);
-  }
-  device.upload({job.result(), here.result(), count * sizeof(float)});
-  device.synchronize();
-}
 
 constexpr int grid = 4;  // the second pooling leaves at most this many rows and columns
 constexpr std::size_t most_in_flight = 64;
@@ -83,6 +36,10 @@ network_options checked(const network_options& o) {
   if (!std::isfinite(o.learning_rate) || o.learning_rate < 0) {
     throw error("the network's learning rate must be a finite number, 0 or more");
   }
+  if (o.fallback_pieces > 0 && o.tuning != step_tuning{}) {
+    throw error(
+        "a tuned network cannot fall back to the host: leave out tuning or fallback_pieces");
+  }
   // Kernels index with int. These bound the activations, the filters and the dense layer.
   const double widest = std::max(o.channels, o.filters);
   const double features = 2.0 * o.filters * grid * grid;
@@ -94,14 +51,29 @@ network_options checked(const network_options& o) {
   return o;
 }
 
-convolution_layer layer_after(backend& device, const convolution_layer& first) {
-  const int height = first.pooling.rows();
-  const int width = first.pooling.columns();
-  const int channels = first.shape.filters;
-  return {device,
-          {first.shape.batch, channels, height, width, 2 * channels},
-          divide_up(height, grid),
-          divide_up(width, grid)};
+std::array<convolution_shape, 2> convolutions_of(const network_options& o) {
+  const bool last = o.tuning.channels_last;
+  return {
+      {{o.batch, o.channels, o.height, o.width, o.filters, last},
+       {o.batch, o.filters, divide_up(o.height, 2), divide_up(o.width, 2), 2 * o.filters, last}}};
+}
+
+/// Without the graph or the layout, where the device lacks them. Each layer decides on fusion.
+network_options fitted_to(backend& device, network_options o) {
+  const auto [first, second] = convolutions_of(o);
+  o.tuning.graph = o.tuning.graph && device.has_graphs();
+  o.tuning.channels_last = o.tuning.channels_last && device.can_convolve(pass::forward, first) &&
+                           device.can_convolve(pass::filter_gradient, first) &&
+                           device.can_convolve(pass::forward, second) &&
+                           device.can_convolve(pass::filter_gradient, second) &&
+                           device.can_convolve(pass::data_gradient, second);
+  return o;
+}
+
+convolution_layer second_layer(backend& device, const network_options& o) {
+  const convolution_shape shape = convolutions_of(o)[1];
+  return {device, shape, divide_up(shape.height, grid), divide_up(shape.width, grid),
+          o.tuning.fusion};
 }
 
 }  // namespace
@@ -110,25 +82,26 @@ class network::state {
  public:
   state(backend& on, const network_options& o)
       : device(on),
-        options_(checked(o)),
-        first_(on, {o.batch, o.channels, o.height, o.width, o.filters}, 2, 2),
-        second_(layer_after(on, first_)),
-        classifier_(on, o.batch, second_.pooling.output_count() / o.batch, o.classes),
+        options_(fitted_to(on, checked(o))),
+        first_(on, convolutions_of(options_)[0], 2, 2, o.tuning.fusion),
+        second_(second_layer(on, options_)),
+        classifier_(on, o.batch, second_.pooling.output_count() / o.batch, second_.pooling.depth,
+                    o.classes),
         slots_{input_slot{on, first_.shape}, input_slot{on, first_.shape}},
-        scratch_size_(
-            workspace_for(second_, {pass::forward, pass::filter_gradient, pass::data_gradient})),
-        workspace_(on, std::max(workspace_for(first_, {pass::forward, pass::filter_gradient}),
-                                o.fallback_pieces > 0 ? scratch_size_ : 0)),
+        scratch_size_(workspace_for(
+            second_, {second_.forward(), pass::filter_gradient, pass::data_gradient})),
+        workspace_(on,
+                   std::max(workspace_for(first_, {first_.forward(), pass::filter_gradient}),
+                            o.fallback_pieces > 0 || options_.tuning.graph ? scratch_size_ : 0)),
         landed_losses_(
             reinterpret_cast<float*>(on.staging(most_in_flight * sizeof(float)).data())) {
+    if (options_.tuning.channels_last) reordered_images_.emplace(on, first_.shape.input_count());
     set_weights(initial_weights());
   }
 
   ticket step(const float* images, const std::int32_t* labels) {
     check_labels(labels);
-    const memory_pool::buffer scratch = options_.fallback_pieces == 0
-                                            ? device.pool().allocate(scratch_size_)
-                                            : device.pool().try_allocate(scratch_size_);
+    const memory_pool::buffer scratch = borrow_scratch();
     const std::size_t place = queued_ % most_in_flight;
     if (queued_ - collected_ == most_in_flight) {  // the oldest loss is in this step's place
       device.wait(finished_at_[place]);
@@ -140,7 +113,13 @@ class network::state {
     const std::array copies{transfer{slot.images.data(), images, slot.images.size()},
                             transfer{slot.labels.data(), labels, slot.labels.size()}};
     const ticket uploaded = device.upload_ahead(copies, slot.free_at);
-    train(slot, scratch);
+    // cuDNN sets an algorithm up when it first runs, with calls that a capture may forbid.
+    if (options_.tuning.graph && queued_ > 0) {
+      if (!slot.graph) slot.graph = device.capture([&] { train(slot, scratch); });
+      slot.graph();
+    } else {
+      train(slot, scratch);
+    }
     device.download({&landed_losses_[place], classifier_.loss.data(), sizeof(float)});
     slot.free_at = finished_at_[place] = device.mark();
     ++queued_;
@@ -155,7 +134,15 @@ class network::state {
     return std::exchange(losses_, {});
   }
 
-  [[nodiscard]] std::size_t scratch_size() const { return scratch_size_; }
+  [[nodiscard]] std::size_t scratch_size() const {
+    return options_.tuning.graph ? 0 : scratch_size_;
+  }
+
+  [[nodiscard]] step_tuning tuning() const {
+    step_tuning used = options_.tuning;
+    used.fusion = first_.bias || second_.bias;
+    return used;
+  }
 
   [[nodiscard]] int most_fallback_pieces() const {
     return 3 * fallback_pieces(second_.shape) + 2 * fallback_pieces(first_.shape);
@@ -169,6 +156,11 @@ class network::state {
       next += layer->values.count();
     }
     device.synchronize();
+    next = values.data();
+    for (const parameters* layer : layers()) {
+      layer->from_device_order(next);
+      next += layer->values.count();
+    }
     return values;
   }
 
@@ -177,9 +169,12 @@ class network::state {
       throw error("the network has " + std::to_string(weight_count()) + " weights, not " +
                   std::to_string(values.size()));
     }
+    std::vector<float> reordered(values.begin(), values.end());
+    float* next = reordered.data();
     for (const parameters* layer : layers()) {
-      device.upload({layer->values.data(), values.data(), layer->values.size()});
-      values = values.subspan(layer->values.count());
+      layer->to_device_order(next);
+      device.upload({layer->values.data(), next, layer->values.size()});
+      next += layer->values.count();
     }
     device.synchronize();
   }
@@ -187,23 +182,38 @@ class network::state {
   backend& device;
 
  private:
+  memory_pool::buffer borrow_scratch() {
+    if (options_.tuning.graph) return {};
+    return options_.fallback_pieces == 0 ? device.pool().allocate(scratch_size_)
+                                         : device.pool().try_allocate(scratch_size_);
+  }
+
+  /// The batch's images in the first convolution's layout.
+  float* images_of(const input_slot& batch) {
+    if (!reordered_images_) return batch.images.data();
+    device.launch(transpose{options_.batch, options_.channels, options_.height * options_.width,
+                            batch.images.data(), reordered_images_->data()});
+    return reordered_images_->data();
+  }
+
   void train(const input_slot& batch, const memory_pool::buffer& scratch) {
+    float* const images = images_of(batch);
     // Soft placement takes the second convolution's passes first, and the first's only if that is
     // not enough. Whatever it leaves to the device borrows the resident workspace.
     const int pieces = scratch ? 0 : options_.fallback_pieces;
     int second_pieces = std::min(pieces, 3 * fallback_pieces(second_.shape));
     int first_pieces = pieces - second_pieces;
     const auto first = [&](pass computes) {
-      convolve(first_.over(computes, batch.images.data()), workspace_.data(), first_pieces);
+      convolve(first_.over(computes, images), workspace_.data(), first_pieces);
     };
     const auto second = [&](pass computes) {
       convolve(second_.over(computes, first_.output.data()),
                scratch ? scratch.data() : workspace_.data(), second_pieces);
     };
 
-    first(pass::forward);
+    first(first_.forward());
     device.launch(first_.pool());
-    second(pass::forward);
+    second(second_.forward());
     device.launch(second_.pool());
     classifier_.compute_loss(device, second_.output.data(), batch.labels.data());
     if (!options_.trains) return;
@@ -270,6 +280,7 @@ class network::state {
   convolution_layer first_, second_;
   classifier classifier_;
   std::array<input_slot, 2> slots_;
+  std::optional<device_array<float>> reordered_images_;
   std::size_t scratch_size_;
   device_array<std::byte> workspace_;
 
@@ -296,6 +307,7 @@ network::ticket network::step(const float* images, const std::int32_t* labels) {
 void network::wait_for_inputs(ticket step) { state_->device.wait(step); }
 std::vector<float> network::take_losses() { return state_->take_losses(); }
 std::size_t network::scratch_size() const { return state_->scratch_size(); }
+step_tuning network::tuning() const { return state_->tuning(); }
 
 int network::inspector::most_fallback_pieces() const { return of.most_fallback_pieces(); }
 std::vector<float> network::inspector::weights() const { return of.read(&parameters::values); }

@@ -37,7 +37,8 @@ network_options network_for(const data::dataset& source, const training_options&
           .width = shape.width,
           .classes = source.classes(),
           .filters = options.filters,
-          .fallback_pieces = options.fallback_pieces};
+          .fallback_pieces = options.fallback_pieces,
+          .tuning = options.tuning};
 }
 
 std::vector<float> train(probes& run, engine& on, const data::dataset& source,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "convolution_plan.hpp"
+#include "graph.hpp"
 #include "launch.hpp"
 
 namespace gpuvitals::workload::detail {
@@ -76,6 +77,10 @@ class cuda_backend final : public backend {
     return {staging_.emplace_back(size).data<std::byte>(), size};
   }
 
+  bool can_convolve(pass computes, const convolution_shape& shape) override {
+    return plan_for(computes, shape).exists();
+  }
+
   std::size_t workspace_size(pass computes, const convolution_shape& shape) override {
     return plan_for(computes, shape).workspace_size();
   }
@@ -87,6 +92,15 @@ class cuda_backend final : public backend {
   }
 
   void launch(const kernel& work) override { launch_on(begin_work(), work); }
+
+  [[nodiscard]] bool has_graphs() const override { return true; }
+
+  std::function<void()> capture(const std::function<void()>& queue) override {
+    // The mark is opened first: inside the capture it would time nothing.
+    const auto graph = std::make_shared<captured_graph>(begin_work(), queue);
+    return [this, graph] { graph->launch(begin_work()); };
+  }
+
   void upload(transfer copy) override { copy_on(begin_work(), copy, cudaMemcpyHostToDevice); }
   void download(transfer copy) override { copy_on(begin_work(), copy, cudaMemcpyDeviceToHost); }
 

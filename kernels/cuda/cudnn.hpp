@@ -10,6 +10,7 @@
 #include <initializer_list>
 #include <memory>
 #include <source_location>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -76,12 +77,17 @@ class descriptor {
   [[nodiscard]] cudnnBackendDescriptor_t get() const { return owned_.get(); }
 
   template <class Value>
+  void set(attribute name, cudnnBackendAttributeType_t type, std::span<const Value> values,
+           place at = place::current()) {
+    check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                   static_cast<const void*>(values.data())),
+          "cudnnBackendSetAttribute", at);
+  }
+
+  template <class Value>
   void set(attribute name, cudnnBackendAttributeType_t type, std::initializer_list<Value> values,
            place at = place::current()) {
-    const auto count = static_cast<std::int64_t>(values.size());
-    check(cudnnBackendSetAttribute(get(), name, type, count,
-                                   static_cast<const void*>(values.begin())),
-          "cudnnBackendSetAttribute", at);
+    set(name, type, std::span{values.begin(), values.size()}, at);
   }
 
   void set(attribute name, std::initializer_list<std::int64_t> values,

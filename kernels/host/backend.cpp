@@ -20,7 +20,12 @@ class host_backend final : public backend {
   void synchronize() override { device_.wait(mark()); }
   std::span<std::byte> staging(std::size_t size) override { return staging_.emplace_back(size); }
 
-  std::size_t workspace_size(pass /*computes*/, const convolution_shape& shape) override {
+  bool can_convolve(pass computes, const convolution_shape& shape) override {
+    return computes != pass::fused && !shape.channels_last;
+  }
+
+  std::size_t workspace_size(pass computes, const convolution_shape& shape) override {
+    if (!can_convolve(computes, shape)) throw error("the host device has no such convolution");
     return host_twin::workspace_size(shape);
   }
 
@@ -30,6 +35,11 @@ class host_backend final : public backend {
 
   void launch(const kernel& work) override {
     unsent_.emplace_back([=, this] { twin_.run(work); });
+  }
+
+  [[nodiscard]] bool has_graphs() const override { return false; }
+  std::function<void()> capture(const std::function<void()>& /*queue*/) override {
+    throw error("the host device has no graphs");
   }
 
   void upload(transfer copy) override {

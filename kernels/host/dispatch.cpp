@@ -10,7 +10,7 @@ void host_twin::run(const kernel& work) const {
       multiply(job);
     } else if constexpr (std::is_same_v<Kernel, relu_pool>) {
       pool(job);
-    } else if constexpr (std::is_same_v<Kernel, relu_pool_gradient>) {
+    } else if constexpr (std::is_base_of_v<relu_pool_gradient, Kernel>) {
       unpool(job);
     } else {
       for (int thread = 0; thread < job.threads(); ++thread) job(thread);

@@ -148,6 +148,7 @@ void pool_row(const float* input, int first, int width, float* __restrict output
 template <int Side>
 bool pool_whole_windows(const relu_pool& job) {
   const pooling_shape& shape = job.shape;
+  if (shape.depth != 1) return false;
   if (shape.window_height != Side || shape.window_width != Side) return false;
   if (shape.height % Side != 0 || shape.width % Side != 0) return false;
   for (int row = 0; row < shape.planes * shape.rows(); ++row) {

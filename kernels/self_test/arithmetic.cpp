@@ -3,6 +3,7 @@
 
 #include <gpuvitals/workload/network.hpp>
 #include <list>
+#include <optional>
 
 #include "../compare.hpp"
 #include "../host/twin.hpp"
@@ -102,16 +103,23 @@ void check_kernel(harness& tests, std::initializer_list<Kernel> jobs,
   });
 }
 
+std::vector<std::int32_t> some_winners(const pooling_shape& shape) {
+  std::vector<float> activations(static_cast<std::size_t>(shape.input_count()));
+  std::ranges::generate(activations, random_numbers{2});
+  std::vector<float> pooled(static_cast<std::size_t>(shape.output_count()));
+  std::vector<std::int32_t> winners(pooled.size());
+  usable_twins().front().pool({shape, activations.data(), pooled.data(), winners.data()});
+  return winners;
+}
+
 void check_kernels(harness& tests) {
   const pooling_shape ragged{12, 11, 14, 2, 3};
-  check_kernel(tests, {relu_pool{ragged, {}, {}, {}}, relu_pool{{9, 16, 16, 4, 4}, {}, {}, {}}});
-
-  std::vector<float> activations(static_cast<std::size_t>(ragged.input_count()));
-  std::ranges::generate(activations, random_numbers{2});
-  std::vector<float> pooled(static_cast<std::size_t>(ragged.output_count()));
-  std::vector<std::int32_t> winners(pooled.size());
-  usable_twins().front().pool({ragged, activations.data(), pooled.data(), winners.data()});
-  check_kernel(tests, {relu_pool_gradient{ragged, {}, {}, {}}}, winners);
+  const pooling_shape deep{3, 11, 14, 2, 3, 5};
+  check_kernel(tests, {relu_pool{ragged, {}, {}, {}}, relu_pool{{9, 16, 16, 4, 4}, {}, {}, {}},
+                       relu_pool{deep, {}, {}, {}}});
+  check_kernel(tests, {relu_pool_gradient{ragged, {}, {}, {}}}, some_winners(ragged));
+  check_kernel(tests, {window_gradient{{deep, {}, {}, {}}}}, some_winners(deep));
+  check_kernel(tests, {transpose{7, 3, 50, {}, {}}});
 
   const auto product = [](transposed stored) {
     return matrix_product{stored, 13, 10, 300, 128, {}, {}, {}};
@@ -123,15 +131,22 @@ void check_kernels(harness& tests) {
   check_kernel(tests, {sgd_update{1000, 0.5F, {}, {}}});
 }
 
-double convolution_error(device_kind kind, pass computes, const convolution_shape& shape) {
+/// Nothing for a fusion that cuDNN has no algorithm for.
+std::optional<double> convolution_error(device_kind kind, pass computes,
+                                        const convolution_shape& shape) {
   const test_device under_test{kind};
   backend& device = under_test.device;
+  if (computes == pass::fused && !device.can_convolve(computes, shape)) return std::nullopt;
   mirror arrays{device};
   convolution on_host{computes, shape, {}, {}, {}};
   convolution on_device = on_host;
   arrays.add(on_host.input, on_device.input, shape.input_count());
   arrays.add(on_host.filter, on_device.filter, shape.filter_count());
   arrays.add(on_host.output, on_device.output, shape.output_count());
+  if (computes == pass::fused) {
+    arrays.add(on_host.bias, on_device.bias, static_cast<std::size_t>(shape.filters));
+    on_host.computes = pass::forward;
+  }
 
   const auto workspace = device.pool().allocate(device.workspace_size(computes, shape));
   device.convolve(on_device, workspace.data());
@@ -140,6 +155,10 @@ double convolution_error(device_kind kind, pass computes, const convolution_shap
   } else {
     std::vector<float> patches(host_twin::workspace_size(shape) / sizeof(float));
     usable_twins().front().convolve(on_host, patches.data());
+  }
+  for (std::size_t i = 0; computes == pass::fused && i < shape.output_count(); ++i) {
+    const std::size_t filter = i / shape.plane() % static_cast<std::size_t>(shape.filters);
+    on_host.output[i] = std::max(on_host.output[i] + on_host.bias[filter], 0.0F);
   }
   return arrays.error_of(on_device.result(), on_host.result(), on_host.result_count());
 }
@@ -151,18 +170,19 @@ void check_convolution(harness& tests, const std::string& name, pass computes) {
     if (tests.kind() == device_kind::gpu) {
       shapes.insert(shapes.end(), {{32, 3, 32, 32, 128}, {32, 128, 16, 16, 256}});
     }
-    double worst = 0;
+    std::optional<double> worst;
     for (const convolution_shape& shape : shapes) {
       worst = std::max(worst, convolution_error(tests.kind(), computes, shape));
     }
-    report(out, error_metric, worst,
+    if (!worst) throw skipped("cuDNN has no algorithm for it on this GPU");
+    report(out, error_metric, *worst,
            tests.kind() == device_kind::host ? "plain loops" : "host twin",
            convolution_tolerance(tests.kind()));
   });
 }
 
 /// The losses of steps that are all queued before the first wait, each with a batch of its own.
-std::vector<float> train(device_kind kind, int pieces) {
+std::vector<float> train(device_kind kind, int pieces, step_tuning tuning = {}) {
   constexpr std::size_t steps = 8;
   constexpr std::size_t batch = 4;
   constexpr std::size_t batch_values = batch * 3 * 12 * 12;
@@ -170,7 +190,12 @@ std::vector<float> train(device_kind kind, int pieces) {
   const auto opened = open_engine(run, kind == device_kind::host ? "host" : "cuda", 0,
                                   {.takes = reserve::fixed, .limit = bytes{128U << 20U}});
   network net{*opened,
-              {.batch = batch, .height = 12, .width = 12, .filters = 8, .fallback_pieces = pieces}};
+              {.batch = batch,
+               .height = 12,
+               .width = 12,
+               .filters = 8,
+               .fallback_pieces = pieces,
+               .tuning = tuning}};
   std::vector<memory_pool::buffer> all_the_room;
   for (std::size_t size = 1U << 27U; pieces > 0 && size > 0; size /= 2) {
     if (auto taken = opened->pool().try_allocate(size)) all_the_room.push_back(std::move(taken));
@@ -186,11 +211,11 @@ std::vector<float> train(device_kind kind, int pieces) {
   return net.take_losses();
 }
 
-void check_training(harness& tests, const std::string& name, int pieces) {
+void check_training(harness& tests, const std::string& name, int pieces, step_tuning tuning = {}) {
   tests.run(name, [&](result& out) {
     constexpr int every_piece = 1000;
     const double found =
-        relative_error(train(tests.kind(), pieces), train(device_kind::host, every_piece));
+        relative_error(train(tests.kind(), pieces, tuning), train(device_kind::host, every_piece));
     report(out, error_metric, found, "plain loops", convolution_tolerance(tests.kind()));
   });
 }
@@ -204,6 +229,11 @@ void check_arithmetic(harness& tests) {
   check_convolution(tests, "filter_gradient", pass::filter_gradient);
   check_training(tests, "training", 0);
   check_training(tests, "soft_placement", 2);
+  if (tests.kind() == device_kind::host) return;
+  check_convolution(tests, "fused", pass::fused);
+  check_training(tests, "training_graph", 0, {.graph = true});
+  check_training(tests, "training_tuned", 0,
+                 {.graph = true, .fusion = true, .channels_last = true});
 }
 
 }  // namespace gpuvitals::workload::detail

@@ -20,16 +20,20 @@ TEST_CASE("a network on an engine") {
 
   gv::recorder run;
   const std::unique_ptr<workload::engine> engine = workload::open_engine(run, "host", 0, {});
-  workload::network net{*engine, workload::network_options{.batch = 1,
-                                                           .channels = 1,
-                                                           .height = 8,
-                                                           .width = 8,
-                                                           .classes = 2,
-                                                           .filters = 4,
-                                                           .seed = 1,
-                                                           .learning_rate = 0.1F,
-                                                           .fallback_pieces = 0,
-                                                           .trains = true}};
+  workload::network net{*engine, workload::network_options{
+                                     .batch = 1,
+                                     .channels = 1,
+                                     .height = 8,
+                                     .width = 8,
+                                     .classes = 2,
+                                     .filters = 4,
+                                     .seed = 1,
+                                     .learning_rate = 0.1F,
+                                     .fallback_pieces = 0,
+                                     .trains = true,
+                                     .tuning = workload::step_tuning{
+                                         .graph = false, .fusion = false, .channels_last = false}}};
+  CHECK(net.tuning() == workload::step_tuning{});
   CHECK(engine->pool().used() > 0_B);
   CHECK(engine->memory().free < 512_MiB);
   CHECK(net.scratch_size() > 0);
@@ -58,7 +62,8 @@ TEST_CASE("the training loop") {
       .in_flight = 2,
       .loader = {.batch = 4},
       .side_input = workload::side_input{.size = 1_KiB, .pinned = true},
-      .after_step = [&](workload::network&, gv::data::loader&) { return ++steps < 3; }};
+      .after_step = [&](workload::network&, gv::data::loader&) { return ++steps < 3; },
+      .tuning = {}};
   CHECK(workload::network_for(source, options).batch == 4);
   gv::recorder run;
   CHECK(workload::train(run, *workload::open_engine(run, "host"), source, options).size() == 3);

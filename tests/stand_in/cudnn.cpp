@@ -30,9 +30,9 @@ using attribute = cudnnBackendAttributeName_t;
 /// What the program has told cuDNN of a descriptor.
 struct shadow {
   cudnnBackendDescriptorType_t type;
-  bool finalized = false;
+  bool finalized = false, has_run = false;
   std::map<attribute, std::string> values{};
-  std::map<attribute, std::shared_ptr<shadow>> links{};
+  std::map<attribute, std::vector<std::shared_ptr<shadow>>> links{};
 
   template <class Value = std::int64_t>
   [[nodiscard]] std::vector<Value> all(attribute name) const {
@@ -49,7 +49,12 @@ struct shadow {
     return all<Value>(name).at(0);
   }
 
-  const shadow& operator[](attribute name) const { return *links.at(name); }
+  const shadow& operator[](attribute name) const { return *links.at(name).at(0); }
+
+  [[nodiscard]] bool is_virtual() const {
+    return values.contains(CUDNN_ATTR_TENSOR_IS_VIRTUAL) &&
+           one<char>(CUDNN_ATTR_TENSOR_IS_VIRTUAL) != 0;
+  }
 };
 
 // The workload calls cuDNN from one thread.
@@ -61,6 +66,7 @@ const std::shared_ptr<shadow>& shadow_of(cudnnBackendDescriptor_t descriptor) {
 }
 
 std::size_t size_of(cudnnBackendAttributeType_t type) {
+  if (type == CUDNN_TYPE_BOOLEAN) return 1;
   return type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ? 8 : 4;
 }
 
@@ -78,6 +84,7 @@ cudnnBackendDescriptor_t pretended_card() {
 }
 
 strided_tensor bind(const shadow& tensor, const shadow& pack) {
+  if (tensor.is_virtual()) fail("a virtual tensor is a graph's input or result");
   const auto ids = pack.all(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   const auto id = std::ranges::find(ids, tensor.one(CUDNN_ATTR_TENSOR_UNIQUE_ID));
   if (id == ids.end()) fail("a variant pack lacks one of the plan's tensors");
@@ -99,8 +106,29 @@ strided_tensor bind(const shadow& tensor, const shadow& pack) {
         CUDNN_ATTR_OPERATION_CONVOLUTION_##pass##_CONV_DESC                                       \
   }
 
-described_convolution describe(const shadow& operation, const shadow& pack) {
+/// `result` is the tensor that it must read, and becomes the one that it writes.
+described_pointwise describe_next(const shadow& operation, const shadow*& result,
+                                  const shadow& pack) {
+  if (operation.type != CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR ||
+      &operation[CUDNN_ATTR_OPERATION_POINTWISE_XDESC] != result || !result->is_virtual()) {
+    fail("only a chain of pointwise operations over virtual tensors can follow a convolution");
+  }
+  result = &operation[CUDNN_ATTR_OPERATION_POINTWISE_YDESC];
+  const shadow& settings = operation[CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR];
+  if (!operation.values.empty() || settings.values.size() != 2 ||
+      settings.one<int>(CUDNN_ATTR_POINTWISE_MATH_PREC) != CUDNN_DATA_FLOAT) {
+    fail("a pointwise operation is scaled, clipped or not in FP32");
+  }
+  const int mode = settings.one<int>(CUDNN_ATTR_POINTWISE_MODE);
+  if (mode == CUDNN_POINTWISE_RELU_FWD) return {};
+  if (mode != CUDNN_POINTWISE_ADD) fail("only sums and ReLU are known");
+  return {bind(operation[CUDNN_ATTR_OPERATION_POINTWISE_BDESC], pack)};
+}
+
+described_convolution describe(const shadow& graph, const shadow& pack) {
   using enum described_convolution::role;
+  const std::span operations{graph.links.at(CUDNN_ATTR_OPERATIONGRAPH_OPS)};
+  const shadow& operation = *operations.front();
   const auto computed =
       operation.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR         ? output
       : operation.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR ? input
@@ -108,13 +136,20 @@ described_convolution describe(const shadow& operation, const shadow& pack) {
   const auto [x, w, y, alpha, beta, settings_name] = std::array{
       NAMES(BWD_DATA, DX, W, DY), NAMES(BWD_FILTER, X, DW, DY), NAMES(FORWARD, X, W, Y)}[computed];
   const shadow& settings = operation[settings_name];
+  const shadow* result = &operation[y];
+  std::vector<described_pointwise> afterwards;
+  for (const auto& next : operations.subspan(1)) {
+    if (computed != output) fail("only a forward pass can be fused");
+    afterwards.push_back(describe_next(*next, result, pack));
+  }
   described_convolution job{
-      {bind(operation[x], pack), bind(operation[w], pack), bind(operation[y], pack)},
+      {bind(operation[x], pack), bind(operation[w], pack), bind(*result, pack)},
       computed,
       operation.one<float>(alpha),
       operation.one<float>(beta),
       settings.all(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS),
-      settings.one<int>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CONVOLUTION};
+      settings.one<int>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CONVOLUTION,
+      std::move(afterwards)};
   const std::vector<std::int64_t> ones{1, 1};
   if (settings.all(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES) != ones ||
       settings.all(CUDNN_ATTR_CONVOLUTION_DILATIONS) != ones ||
@@ -122,6 +157,15 @@ described_convolution describe(const shadow& operation, const shadow& pack) {
     fail("a convolution is strided, dilated or grouped");
   }
   return job;
+}
+
+bool is_refused_by_quirk(const shadow& graph) {
+  const auto& operations = graph.links.at(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+  if (operations.size() > 1) return quirk("no-fusion");
+  const shadow& only = *operations.front();
+  return only.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR &&
+         quirk("no-nhwc") &&
+         only[CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY].all(CUDNN_ATTR_TENSOR_STRIDES)[1] == 1;
 }
 
 bool overlap(buffer a, buffer b) {
@@ -187,7 +231,11 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, attr
     return CUDNN_STATUS_SUCCESS;
   }
   if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-    kept.links[name] = shadow_of(*static_cast<const cudnnBackendDescriptor_t*>(values));
+    kept.links[name].clear();
+    for (auto* other : std::span{static_cast<const cudnnBackendDescriptor_t*>(values),
+                                 static_cast<std::size_t>(count)}) {
+      kept.links[name].push_back(shadow_of(other));
+    }
   } else {
     kept.values[name].assign(static_cast<const char*>(values),
                              static_cast<std::size_t>(count) * size_of(type));
@@ -213,6 +261,8 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
   RETURN_IF_INJECTED(cudnnBackendFinalize, CUDNN_STATUS_INTERNAL_ERROR, CUDNN_STATUS_NOT_SUPPORTED);
   shadow& kept = *shadow_of(descriptor);
   if (kept.type == CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR) {
+    if (is_refused_by_quirk(kept[CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH]))
+      return CUDNN_STATUS_NOT_SUPPORTED;
     auto* const card = pretended_card();
     REAL(cudnnBackendSetAttribute)(descriptor, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
                                    CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
@@ -234,7 +284,11 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
       handle->device != current_device()) {
     fail("a cuDNN plan is run on another device than it was made for");
   }
-  const described_convolution job = describe(graph[CUDNN_ATTR_OPERATIONGRAPH_OPS], pack);
+  // cudnn-frontend warms a plan up outside any strict capture, so its first run may allocate.
+  if (!std::exchange(shadow_of(plan)->has_run, true) && make_unsafe_call() != cudaSuccess) {
+    return CUDNN_STATUS_EXECUTION_FAILED_CUDART;
+  }
+  const described_convolution job = describe(graph, pack);
 
   std::int64_t needed = 0, count = 0;
   REAL(cudnnBackendGetAttribute)(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
@@ -246,7 +300,14 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
               if (size > 0) std::memset(workspace, 0xFF, size);
               job.run();
             }};
-  for (const strided_tensor& tensor : job.tensors) {
+  std::vector<strided_tensor> tensors(job.tensors.begin(), job.tensors.end());
+  for (const described_pointwise& next : job.afterwards) {
+    if (next.operand) tensors.push_back(*next.operand);
+  }
+  if (pack.all(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).size() != tensors.size()) {
+    fail("a variant pack has a tensor that the plan lacks");
+  }
+  for (const strided_tensor& tensor : tensors) {
     for (const buffer other : work.buffers) {
       if (overlap(tensor.extent(), other)) fail("a convolution's buffers overlap");
     }

@@ -3,6 +3,7 @@
 // What a cuDNN convolution computes, from its descriptors alone. It shares no code with the
 // workload, so that a wrong stride, padding or mode gives wrong numbers.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -17,6 +18,11 @@ struct strided_tensor {
 
   [[nodiscard]] float* row(std::int64_t n, std::int64_t c, std::int64_t h) const {
     return start + n * stride[0] + c * stride[1] + h * stride[2];
+  }
+
+  [[nodiscard]] float broadcast(std::int64_t n, std::int64_t c, std::int64_t h,
+                                std::int64_t w) const {
+    return row(n % size[0], c % size[1], h % size[2])[w % size[3] * stride[3]];
   }
 
   [[nodiscard]] buffer extent() const {
@@ -36,6 +42,24 @@ struct strided_tensor {
   }
 };
 
+/// A pointwise operation on a convolution's result, in place: the sum with a tensor, whose
+/// dimensions of 1 are broadcast, or without one ReLU.
+struct described_pointwise {
+  std::optional<strided_tensor> operand;
+
+  void run(const strided_tensor& values) const {
+    const auto& size = values.size;
+    for (std::int64_t line = 0; line < size[0] * size[1] * size[2]; ++line) {
+      const std::int64_t n = line / size[2] / size[1], c = line / size[2] % size[1],
+                         h = line % size[2];
+      for (std::int64_t w = 0; w < size[3]; ++w) {
+        float& value = values.row(n, c, h)[w * values.stride[3]];
+        value = operand ? value + operand->broadcast(n, c, h, w) : std::max(value, 0.0F);
+      }
+    }
+  }
+};
+
 /// With stride and dilation 1, and no groups.
 struct described_convolution {
   enum role { input, filter, output };
@@ -45,6 +69,7 @@ struct described_convolution {
   float alpha, beta;
   std::vector<std::int64_t> padding;
   bool flipped;
+  std::vector<described_pointwise> afterwards{};
 
   void run() const {
     tensors[computed].scale(beta);
@@ -56,6 +81,7 @@ struct described_convolution {
         }
       }
     }
+    for (const described_pointwise& next : afterwards) next.run(tensors[computed]);
   }
 
  private:

@@ -99,6 +99,11 @@ cudaError_t api(const char* call, std::initializer_list<int> documented,
   return api(call, documented, [&] { return in_driver(call, parameters, body); });
 }
 
+cudaError_t make_unsafe_call() {
+  const std::lock_guard lock{self().mutex};
+  return refuse_during_capture();
+}
+
 cudaError_t in_driver(const char* call, const void* parameters,
                       const std::function<cudaError_t()>& body) {
   const bool has_context = self().contexts.contains(current);

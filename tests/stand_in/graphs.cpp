@@ -107,9 +107,16 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t* /*made*/, cudaGraph_t graph,
 
 cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t* graph) {
   const auto end = [&] {
-    CUgraph_st* const captured = std::exchange(resolve(handle).capture, nullptr);
+    const CUstream_st& stream = resolve(handle);
+    if (!stream.capture) return cudaErrorIllegalState;
+    if (stream.capture_mode != cudaStreamCaptureModeRelaxed &&
+        stream.capturing_thread != std::this_thread::get_id()) {
+      return cudaErrorStreamCaptureWrongThread;
+    }
+    CUgraph_st* const captured = std::exchange(handle->capture, nullptr);
     if (std::exchange(handle->capture_spoilt, false)) {
       if (handle->owns_capture) delete captured;
+      *graph = nullptr;
       return cudaErrorStreamCaptureInvalidated;
     }
     *graph = captured;

@@ -41,6 +41,10 @@ bool register_kernel(const std::string& name, kernel_body body);
 /// Queues a task as a kernel. The stream must be of the current device.
 cudaError_t launch(cudaStream_t stream, task work);
 
+/// Stands for a library's own call of cudaMalloc or the like. It fails where this thread may not
+/// make one because of a capture, which it then spoils.
+cudaError_t make_unsafe_call();
+
 /// For a running kernel: what `cudaGraphLaunch` and `cudaGraphSetConditional` do in device code.
 void launch_from_device(cudaGraphExec_t graph);
 void set_condition(bool goes_on);

@@ -41,6 +41,8 @@ constexpr const char* usage = R"(usage: with-stand-in [OPTION VALUE]... COMMAND.
                               hot, power-cap, slowdown, power-brake
                               dropped-records, untimed-records, frees-do-not-wait
                               cupti-fatal      CUPTI shuts itself down at the 100th call
+                              no-fusion        cuDNN has no algorithm for several operations
+                              no-nhwc          nor for a gradient with the channels last
                               cudnn-for-cuda-11
 --fail, --quirk and --tenant can be repeated.
 )";

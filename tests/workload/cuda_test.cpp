@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <gpuvitals/adapters/doctest.hpp>
 #include <gpuvitals/detail/record/collector.hpp>
 
 #include "../../kernels/backend.hpp"
@@ -10,6 +11,7 @@
 
 using workload::network;
 using workload::network_options;
+using workload::step_tuning;
 using workload::detail::relative_error;
 
 namespace {
@@ -20,6 +22,27 @@ constexpr network_options small{.batch = 3, .height = 9, .width = 12, .filters =
 const gv::pool_policy separate{.takes = gv::reserve::uncached};
 
 constexpr double rounding = 1e-4;
+
+constexpr step_tuning all_tuning{.graph = true, .fusion = true, .channels_last = true};
+
+network_options with(network_options options, step_tuning tuning) {
+  options.tuning = tuning;
+  return options;
+}
+
+/// Trains on both devices, and returns the tuning that CUDA used.
+step_tuning check_against_host(const network_options& options) {
+  const rig host{"host"};
+  const rig gpu{"cuda", separate};
+  network expected{*host.engine, options};
+  network found{*gpu.engine, options};
+  CHECK(relative_error(losses_of(*gpu.engine, found, options, 5),
+                       losses_of(*host.engine, expected, options, 5)) < rounding);
+  const auto ours = gv::detail::internals_of(found), theirs = gv::detail::internals_of(expected);
+  CHECK(relative_error(ours.weights(), theirs.weights()) < rounding);
+  if (options.trains) CHECK(relative_error(ours.gradients(), theirs.gradients()) < rounding);
+  return found.tuning();
+}
 
 }  // namespace
 
@@ -39,20 +62,44 @@ TEST_CASE("a second-choice algorithm is noted, and gives the same losses") {
   CHECK(noted == !gv::detail::environment("GPUVITALS_STAND_IN_FAIL").empty());
 }
 
-TEST_CASE("losses and weights are the host's for images of any shape") {
+TEST_CASE("losses and weights are the host's for images of any shape, with any tuning") {
   for (const network_options& options :
        {network_options{.batch = 1, .channels = 1, .height = 8, .width = 8, .filters = 1},
         {.batch = 5, .channels = 2, .height = 19, .width = 9, .classes = 3, .filters = 3},
-        {.batch = 8, .filters = 6}}) {
-    INFO("height ", options.height);
-    const rig host{"host"};
-    const rig gpu{"cuda", separate};
-    network expected{*host.engine, options};
-    network found{*gpu.engine, options};
-    CHECK(relative_error(losses_of(*gpu.engine, found, options, 5),
-                         losses_of(*host.engine, expected, options, 5)) < rounding);
-    CHECK(relative_error(gv::detail::internals_of(found).weights(),
-                         gv::detail::internals_of(expected).weights()) < rounding);
+        {.batch = 8, .filters = 6},
+        {.batch = 2, .height = 8, .width = 8, .filters = 2, .trains = false}}) {
+    for (int ways = 0; ways < 8; ++ways) {
+      const step_tuning tuning{(ways & 1) != 0, (ways & 2) != 0, (ways & 4) != 0};
+      INFO("height ", options.height, ", tuning ", ways);
+      CHECK(check_against_host(with(options, tuning)) == tuning);
+    }
+  }
+}
+
+// test_errors.py runs this with quirks, and with failures injected.
+TEST_CASE("a tuned net does without what cuDNN cannot plan") {
+  const std::string quirks = gv::detail::environment("GPUVITALS_STAND_IN_QUIRK");
+  const step_tuning used = check_against_host(with(small, all_tuning));
+  CHECK(used.graph);
+  CHECK(used.fusion == (quirks.find("no-fusion") == std::string::npos));
+  CHECK(used.channels_last == (quirks.find("no-nhwc") == std::string::npos));
+}
+
+TEST_CASE("a graph needs no room in the pool, and is measured as the plain step is") {
+  for (const step_tuning tuning : {step_tuning{}, step_tuning{.graph = true}}) {
+    rig on{"cuda", {.takes = gv::reserve::fixed, .limit = gv::bytes{64 << 20}}};
+    network net{*on.engine, with(small, tuning)};
+    CHECK((net.scratch_size() == 0) == tuning.graph);
+    std::vector<gv::memory_pool::buffer> all_the_room;
+    if (tuning.graph) all_the_room = exhaust(on.engine->pool());
+    batch data{*on.engine, small};
+    data.fill(1);
+    for (int i = 0; i < 30; ++i) {
+      const gv::scope step = on.run.step();
+      data.train(net);
+    }
+    on.engine->synchronize();
+    CHECK_VITALS(on.run, gv::launches >= 18, gv::launches <= 18, gv::allocations <= 0);
   }
 }
 
@@ -62,13 +109,19 @@ TEST_CASE("no batch is overwritten or lost however many steps are in flight") {
   const auto expected = losses_on("host", options, 200);
   for (const std::size_t in_flight : {1U, 3U, 32U, 150U}) {
     INFO("in flight ", in_flight);
-    CHECK(relative_error(losses_on("cuda", options, 200, in_flight), expected) < rounding);
+    for (const step_tuning tuning : {step_tuning{}, all_tuning}) {
+      CHECK(relative_error(losses_on("cuda", with(options, tuning), 200, in_flight), expected) <
+            rounding);
+    }
   }
 }
 
 TEST_CASE("queuing steps does not wait") {
+  step_tuning tuning;
+  SUBCASE("plain") {}
+  SUBCASE("tuned") { tuning = all_tuning; }
   const rig on{"cuda"};
-  network net{*on.engine, small};
+  network net{*on.engine, with(small, tuning)};
   batch data{*on.engine, small};
   data.fill(1);
   const auto waits = [&] {
@@ -97,8 +150,11 @@ TEST_CASE("engines on two cards take turns") {
   gv::recorder run;
   const auto first = workload::open_engine(run, "cuda", 0);
   const auto second = workload::open_engine(run, "cuda", 1);
-  network on_first{*first, small};
-  network on_second{*second, small};
+  step_tuning tuning;
+  SUBCASE("plain") {}
+  SUBCASE("tuned") { tuning = all_tuning; }
+  network on_first{*first, with(small, tuning)};
+  network on_second{*second, with(small, tuning)};
   const auto expected = losses_on("host", small, 3);
   CHECK(relative_error(losses_of(*first, on_first, small, 3), expected) < rounding);
   CHECK(relative_error(losses_of(*second, on_second, small, 3), expected) < rounding);
@@ -114,7 +170,7 @@ TEST_CASE("the run names cuDNN's version, and a missing card is an error") {
 
 TEST_CASE("the self-test passes what it can judge, and skips what it times") {
   const std::vector<gv::result> results = workload::self_test("cuda");
-  CHECK(results.size() == 25);
+  CHECK(results.size() == 30);
   for (const gv::result& found : results) {
     INFO(found.name, ": ", found.reason);
     const bool timed = found.name.find("_cost") != std::string::npos ||
@@ -132,11 +188,13 @@ TEST_CASE("cuDNN plans every size of the ladder") {
   for (const int filters : workload::filter_ladder("cuda")) {
     using enum workload::detail::pass;
     INFO("filters ", filters);
-    for (const auto computes : {forward, filter_gradient}) {
-      CHECK_NOTHROW(device.workspace_size(computes, {32, 3, 32, 32, filters}));
-    }
-    for (const auto computes : {forward, data_gradient, filter_gradient}) {
-      CHECK_NOTHROW(device.workspace_size(computes, {32, filters, 16, 16, 2 * filters}));
+    for (const bool last : {false, true}) {
+      for (const auto computes : {forward, fused, filter_gradient}) {
+        CHECK_NOTHROW(device.workspace_size(computes, {32, 3, 32, 32, filters, last}));
+      }
+      for (const auto computes : {forward, fused, data_gradient, filter_gradient}) {
+        CHECK_NOTHROW(device.workspace_size(computes, {32, filters, 16, 16, 2 * filters, last}));
+      }
     }
   }
 }

@@ -156,6 +156,14 @@ TEST_CASE("opening an engine and allocating start no thread") {
   CHECK(thread_count() == before);
 }
 
+TEST_CASE("the host device leaves all tuning out") {
+  const network_options tuned{.filters = 2, .tuning = {true, true, true}};
+  const rig on{"host"};
+  network net{*on.engine, tuned};
+  CHECK(net.tuning() == workload::step_tuning{});
+  CHECK(losses_of(*on.engine, net, tuned, 3) == losses_on("host", {.filters = 2}, 3));
+}
+
 TEST_CASE("bad input is refused with its cause") {
   rig on{"host"};
   const auto refuses = [&](const network_options& options, const char* cause) {
@@ -164,6 +172,7 @@ TEST_CASE("bad input is refused with its cause") {
   refuses({.batch = 0}, "batch must be at least 1, not 0");
   refuses({.height = 7}, "height must be at least 8, not 7");
   refuses({.filters = -1}, "filters");
+  refuses({.fallback_pieces = 1, .tuning = {.graph = true}}, "leave out tuning or fallback_pieces");
   refuses({.learning_rate = NAN}, "learning rate");
   refuses({.height = 100'000, .width = 100'000}, "too large");
   refuses({.classes = 2'000'000'000}, "too large");

@@ -4,7 +4,7 @@
 
 TEST_CASE("the self-test passes on the host device, with duty cycles within 3 points") {
   const std::vector<gpuvitals::result> results = gpuvitals::workload::self_test("host");
-  CHECK(results.size() == 17);
+  CHECK(results.size() == 19);
   int duty_cycles = 0;
   for (const gpuvitals::result& found : results) {
     INFO(found.name, ": ", found.reason);

@@ -25,6 +25,17 @@ CALLS = {
 }
 
 
+# The first step takes 14 launches and 5 convolutions. The next two are captured.
+TUNED = "a tuned net*"
+TUNED_CALLS = {
+    "cudaStreamBeginCapture": [1, 2],
+    "cudaLaunchKernel": [20],
+    "cudnnBackendExecute": [8],
+    "cudaGraphInstantiate": [1, 2],
+    "cudaGraphLaunch": [1, 4],
+}
+
+
 def train(failure, test="a few steps*", **options):
     program = os.environ["PROGRAM"], f"--test-case={test}"
     done = run("with-stand-in", "--fail", failure, *program, **options)
@@ -32,15 +43,33 @@ def train(failure, test="a few steps*", **options):
 
 
 class Errors(unittest.TestCase):
-    def test_each_failure_names_its_call(self):
-        for failure in (f"{call}:{nth}" for call, turns in CALLS.items() for nth in turns):
+    def check_failures(self, calls, test):
+        for failure in (f"{call}:{nth}" for call, turns in calls.items() for nth in turns):
             with self.subTest(failure):
-                code, said = train(failure)
+                code, said = train(failure, test)
                 # The pool turns the first into its own, more telling error.
                 call = failure.split(":")[0]
                 cause = "out of memory" if call == "cudaMalloc" else rf"{call}( of \w+)? failed"
                 self.assertRegex(said, f"THREW exception: .*{cause}")
                 self.assertEqual(code, 1, said)
+
+    def test_each_failure_names_its_call(self):
+        self.check_failures(CALLS, "a few steps*")
+
+    def test_a_failure_in_or_around_a_capture_names_its_call(self):
+        self.check_failures(TUNED_CALLS, TUNED)
+
+    def test_steps_after_the_captures_launch_nothing_but_their_graph(self):
+        code, said = train("cudaLaunchKernel:43+,cudnnBackendExecute:16+", TUNED)
+        self.assertEqual(code, 0, said)
+
+    def test_tuning_that_cudnn_cannot_plan_is_left_out(self):
+        for quirk in ("no-fusion", "no-nhwc"):
+            with self.subTest(quirk):
+                program = os.environ["PROGRAM"], f"--test-case={TUNED}"
+                done = run("with-stand-in", "--quirk", quirk, *program)
+                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+                self.assertIn(" 1 passed", done.stdout)
 
     def test_another_algorithm_serves_when_the_heuristics_or_a_plan_fail(self):
         # cuDNN unloads a library on this path, whose one leak then has no name to suppress it by.

@@ -1,7 +1,8 @@
-"""Compares the workload's training step with the same net in eager PyTorch.
+"""Compares each variant of the workload's training step with the same net in eager PyTorch.
 
-Both start from the same weights and batch, so their losses must agree. Rounds alternate.
-Exits with 1 if the losses differ, or if on a GPU our step is the slower; 77 if PyTorch is missing.
+All start from the same weights and batch, so their losses must agree. Rounds alternate. Exits with
+1 if a variant fails or its losses differ, or if on a GPU our plain step is the slower; 77 if
+PyTorch is missing.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 SKIPPED = 77
 
@@ -28,6 +30,15 @@ except ImportError as missing:
 IMAGES = (32, 3, 32, 32)
 CLASSES = 10
 TIMED_STEPS = 100
+GOAL = 1.5  # for the fastest variant, on a GPU
+
+
+@dataclass
+class Variant:
+    status: str  # "timed", "skipped" or "error"
+    reason: str = ""
+    step_seconds: float = 0
+    losses: tuple[float, ...] = ()
 
 
 @dataclass
@@ -35,26 +46,33 @@ class Ours:
     device: str
     filters: int
     learning_rate: float
-    step_seconds: float
-    losses: list[float]
+    variants: dict[str, Variant]
 
 
 def run_ours(command: list[str], device: str, filters: int, start: Path) -> Ours:
-    line = subprocess.check_output([*command, device, str(filters), str(start)], text=True)
-    name, size, rate, seconds, *losses = line.split()
-    return Ours(name, int(size), float(rate), float(seconds), [float(loss) for loss in losses])
+    output = subprocess.check_output([*command, device, str(filters), str(start)], text=True)
+    (used, size, rate), *lines = (line.split() for line in output.splitlines())
+    variants = {
+        name: Variant(first, " ".join(rest))
+        if first in ("skipped", "error")
+        else Variant("timed", "", float(first), tuple(map(float, rest)))
+        for name, first, *rest in lines
+    }
+    return Ours(used, int(size), float(rate), variants)
 
 
 class Net:
     """The net of kernels/network.cpp, fed as a careful user would: pinned, and never waiting."""
 
-    def __init__(self, ours: Ours, start: Path, device: str) -> None:
+    def __init__(self, ours: Ours, start: Path, device: str, channels_last: bool) -> None:
         self.device = device
         f = ours.filters
         shapes = [IMAGES, IMAGES[:1], (f, 3, 3, 3), (2 * f, f, 3, 3), (CLASSES, 2 * f * 16)]
         stored = torch.frombuffer(bytearray(start.read_bytes()), dtype=torch.float32)
         parts = stored.split([torch.Size(shape).numel() for shape in shapes])
         images, labels, *weights = (parts[i].view(shape) for i, shape in enumerate(shapes))
+        if channels_last:
+            weights[:2] = [w.contiguous(memory_format=torch.channels_last) for w in weights[:2]]
         self.batch = [images.clone(), labels.view(torch.int32).long()]
         if device == "cuda":
             self.batch = [tensor.pin_memory() for tensor in self.batch]
@@ -97,36 +115,61 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def judge(
+    rounds: list[Variant], theirs: list[float], losses: list[float], limit: float
+) -> dict[str, Any]:
+    """One variant's rounds, beside PyTorch's step times in the same rounds and its losses."""
+    for one in rounds:
+        if one.status != "timed":
+            return {"status": one.status, "reason": one.reason}
+    errors = [abs(own / losses[i] - 1) for one in rounds for i, own in enumerate(one.losses)]
+    return {
+        "status": "passed" if all(error <= limit for error in errors) else "failed",
+        "step_time": statistics.median(one.step_seconds for one in rounds),
+        "speedup": statistics.median(theirs[i] / one.step_seconds for i, one in enumerate(rounds)),
+        "loss_error": max(errors),
+    }
+
+
 def compare(arguments: argparse.Namespace, start: Path) -> int:
     ours = run_ours(arguments.command, arguments.device, arguments.filters, start)
-    on_gpu = ours.device != "host"
+    on_gpu = ours.device.startswith("cuda")
     if on_gpu and not torch.cuda.is_available():
         print(f"skipped: PyTorch {torch.__version__} sees no GPU")
         return SKIPPED
     torch.set_num_threads(1)  # the host device has one worker
-    net = Net(ours, start, "cuda" if on_gpu else "cpu")
-    loss_error = max(abs(net.step().item() / loss - 1) for loss in ours.losses)
+    net, nhwc_net = (Net(ours, start, "cuda" if on_gpu else "cpu", last) for last in (False, True))
+    losses = [net.step().item() for _ in ours.variants["plain"].losses]
 
-    kind = "cuda" if on_gpu else "host"
-    rounds = [
-        (run_ours(arguments.command, kind, ours.filters, start).step_seconds, net.step_seconds())
-        for _ in range(arguments.rounds)
-    ]
-    speedup = statistics.median(theirs / own for own, theirs in rounds)
+    kind = "host" if ours.device == "host" else "cuda"
+    rounds, theirs, theirs_nhwc = [], [], []
+    for _ in range(arguments.rounds):
+        rounds.append(run_ours(arguments.command, kind, ours.filters, start).variants)
+        theirs.append(net.step_seconds())
+        if kind == "cuda":
+            theirs_nhwc.append(nhwc_net.step_seconds())
     # Both sides let cuDNN round to TF32, which keeps 10 bits.
-    loss_limit = 1e-2 if on_gpu else 1e-3
-    passed = loss_error <= loss_limit and (speedup >= 1 or not on_gpu)
+    limit = 1e-2 if on_gpu else 1e-3
+    variants = {
+        name: judge([one[name] for one in rounds], theirs, losses, limit) for name in ours.variants
+    }
+    passed = all(one["status"] in ("passed", "skipped") for one in variants.values())
+    passed = passed and (variants["plain"]["speedup"] >= 1 or not on_gpu)
     report = {
         "status": "passed" if passed else "failed",
         "device": ours.device,
         "pytorch": torch.__version__,
         "filters": ours.filters,
-        "step_time": statistics.median(own for own, _ in rounds),
-        "pytorch_step_time": statistics.median(theirs for _, theirs in rounds),
-        "speedup": speedup,
-        "loss_error": loss_error,
-        "loss_limit": loss_limit,
+        "pytorch_step_time": statistics.median(theirs),
+        "loss_limit": limit,
+        "variants": variants,
     }
+    if theirs_nhwc:
+        report["pytorch_channels_last_step_time"] = statistics.median(theirs_nhwc)
+    right = {name: one["speedup"] for name, one in variants.items() if one["status"] == "passed"}
+    if on_gpu and right:
+        fastest = max(right, key=right.__getitem__)
+        report["goal"] = {"speedup": GOAL, "fastest": fastest, "met": right[fastest] >= GOAL}
     print(json.dumps(report, indent=2))
     return 0 if passed else 1
 

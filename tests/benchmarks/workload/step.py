@@ -25,11 +25,23 @@ def measure(setting: Setting) -> Iterator[Figure]:
     if not done.stdout:
         raise RuntimeError(f"{script.name} failed")
     got = json.loads(done.stdout)
-    on_gpu = got["device"] != "host"
+    on_gpu = got["device"].startswith("cuda")
+    plain = got["variants"]["plain"]
     detail = (
-        f"device: {got['device']}; {got['filters']} filters; {rounded(1e3 * got['step_time'])} ms, "
+        f"device: {got['device']}; {got['filters']} filters; "
+        f"{rounded(1e3 * plain['step_time'])} ms, "
         f"and {rounded(1e3 * got['pytorch_step_time'])} ms in PyTorch {got['pytorch']}"
     )
-    yield Figure(SPEED, got["speedup"], "x", at_least=1 if on_gpu else None, detail=detail)
+    yield Figure(SPEED, plain["speedup"], "x", at_least=1 if on_gpu else None, detail=detail)
+    goal = got.get("goal", {})
+    for name, one in got["variants"].items():
+        if one["status"] == "error":
+            raise RuntimeError(f"the step with {name} failed: {one['reason']}")
+        if name != "plain":
+            yield Figure(f"with {name}", one.get("speedup"), "x", detail=one.get("reason", ""))
+    if goal:
+        fastest = got["variants"][goal["fastest"]]["speedup"]
+        yield Figure("the fastest", fastest, "x", at_least=goal["speedup"], detail=goal["fastest"])
+    error = max(one.get("loss_error", 0) for one in got["variants"].values())
     most = 1e6 * got["loss_limit"]
-    yield Figure("the first ten losses differ by", 1e6 * got["loss_error"], "ppm", at_most=most)
+    yield Figure("the first ten losses differ by", 1e6 * error, "ppm", at_most=most)

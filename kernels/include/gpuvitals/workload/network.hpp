@@ -10,6 +10,17 @@
 
 namespace gpuvitals::workload {
 
+/// Other ways to run the same step on CUDA. The losses stay the same within rounding.
+struct step_tuning {
+  /// Replays each step after the first from a CUDA graph. A graph's addresses are fixed, so the
+  /// network then keeps its scratch buffer.
+  bool graph = false;
+  bool fusion = false;         ///< runs a convolution and its ReLU as one operation of cuDNN's
+  bool channels_last = false;  ///< keeps tensors as NHWC, which is what tensor cores read
+
+  bool operator==(const step_tuning&) const = default;
+};
+
 struct network_options {
   int batch = 32;
   int channels = 3;
@@ -23,7 +34,8 @@ struct network_options {
   /// calling thread in a step that finds no room for its scratch buffer. With 0 such a step throws
   /// `out_of_memory`.
   int fallback_pieces = 0;
-  bool trains = true;  ///< if false, a step ends with the loss and the weights never change
+  bool trains = true;    ///< if false, a step ends with the loss and the weights never change
+  step_tuning tuning{};  ///< cannot be combined with `fallback_pieces`
 };
 
 /// Two 3x3 convolutions, each with ReLU and max pooling, a dense layer and a softmax loss, trained
@@ -53,6 +65,10 @@ class network {
 
   /// What each step takes from the pool and gives back, in bytes.
   [[nodiscard]] std::size_t scratch_size() const;
+
+  /// The part of the tuning that is in effect: none on the host device, and no fusion or layout
+  /// that cuDNN has no algorithm for.
+  [[nodiscard]] step_tuning tuning() const;
 
  private:
   friend gpuvitals::detail::access;

@@ -30,6 +30,7 @@ struct training_options {
   workload::side_input side_input{};
   /// Called at the end of each step, inside it. Training stops when it returns false.
   std::function<bool(network&, data::loader&)> after_step{};
+  step_tuning tuning{};  ///< as in network_options
 };
 
 /// A network that fits the dataset's images and classes.
