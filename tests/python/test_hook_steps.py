@@ -11,9 +11,11 @@ class Steps(HookTest):
     def test_accumulation_and_a_second_optimizer_make_one_step_of_four_batches(self):
         result = self.result_of("""
             critic, loader = torch.Optimizer(), torch.DataLoader(range(24))
+            model = torch.Module()
+            model.forward = lambda: time.sleep(0.005) or 1
             for epoch in range(3):
                 for index, batch in enumerate(loader):
-                    time.sleep(0.005)
+                    model()
                     if index % 4 == 3:
                         optimizer.step()
                         critic.step()

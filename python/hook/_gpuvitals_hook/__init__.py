@@ -38,7 +38,7 @@ _FOLLOWED = [
     ("keras.src.callbacks.callback_list", "Keras's fit", "for_trainers.follow_keras"),
     ("keras.src.models.model", "Keras's saves", "for_trainers.follow_keras_saves"),
     ("keras.src.backend.torch.trainer", "Keras's batches", "for_trainers.follow_keras_batches"),
-    ("keras.src.backend.jax.trainer", "Keras's batches", "for_trainers.follow_keras_batches"),
+    ("keras.src.backend.jax.trainer", "Keras's batches", "for_trainers.follow_keras_generator"),
     ("tensorflow", "TensorFlow's allocator", "for_trainers.follow_tensorflow_allocator"),
     (
         "tensorflow.python.eager.polymorphic_function.tracing_compilation",

@@ -19,10 +19,12 @@ _MOST_BOOKS = 32 << 20
 _STOPS_SAFELY = sys.version_info >= ((3, 13, 2) if sys.version_info >= (3, 13) else (3, 12, 9))
 
 
-@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)  # type: ignore[misc]
-def _stop(_: object) -> int:
+def _stop_tracing(_: object) -> int:
     _tracemalloc.stop()
     return 0
+
+
+_stop = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_stop_tracing)
 
 
 def _only_main_is_at_work() -> bool:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import sys
 from time import monotonic_ns as now
+from types import MethodType
 
 from . import frames, listeners, native
 from .loop import loop
@@ -41,13 +44,14 @@ class Jitted:
                 part.call(listeners.end_call, begun, result)
 
     def __get__(self, instance: object, _owner: object = None) -> Any:
-        return self if instance is None else type(self.__call__)(self, instance)  # type: ignore[call-arg]
+        return self if instance is None else MethodType(self, instance)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self)["_listened"][1], name)
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return self._listened[1].__reduce_ex__(protocol)
+    def __reduce__(self) -> Any:
+        # A copy is the plain function, which a process without the hook can load.
+        return operator.getitem, ((self._listened[1],), 0)
 
     def __repr__(self) -> str:
         return repr(self._listened[1])
@@ -63,8 +67,6 @@ def _users_code(function: Any) -> object:
 
 
 def follow_calls(part: Part, jax: Any) -> None:
-    import functools
-
     original = jax.jit
 
     def listen(compiled: Any, function: object) -> Any:
@@ -90,6 +92,7 @@ def follow_calls(part: Part, jax: Any) -> None:
             hide_frame(problem)
             raise
 
+    jit.__module__ = "jax"  # where pickle looks for it
     part.replace(jax, "jit", jit)
 
 

@@ -77,7 +77,7 @@ def follow_calls(part: Part, torch: Any) -> None:
 
     if loop.trust <= CALLS:
         part.replace(torch.nn.Module, "__call__", call)
-        loop.on_begin.append(lambda: loop.trust > CALLS and part.remove())
+        loop.on_begin.append(lambda: part.remove() if loop.trust > CALLS else None)
     if hasattr(torch, "compile"):
         part.wrap(torch, "compile", lambda *_: part.remove())
 
@@ -96,7 +96,7 @@ def follow_evaluations(part: Part, torch: Any) -> None:
             last[0] = 0
 
     part.wrap(torch.nn.Module, "train", before, is_traced=_is_traced(torch))
-    loop.on_begin.append(lambda: loop.trust >= TRAINER and part.remove())
+    loop.on_begin.append(lambda: part.remove() if loop.trust >= TRAINER else None)
 
 
 def follow_saves(part: Part, torch: Any) -> None:

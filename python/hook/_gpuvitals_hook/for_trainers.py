@@ -12,6 +12,7 @@ from time import monotonic_ns as now
 from . import listeners, native
 from .loop import TRAINER, loop
 from .passes import Pass
+from .patches import hide_frame
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def follow_keras_saves(part: Part, module: Any) -> None:
 
 
 def follow_keras_batches(part: Part, module: Any) -> None:
-    """Not on TensorFlow, which reads its batches inside the compiled step."""
+    """On PyTorch. On JAX they come from a generator, and TensorFlow reads them in its graph."""
     import weakref
 
     passes: weakref.WeakKeyDictionary[object, Pass] = weakref.WeakKeyDictionary()
@@ -95,8 +96,27 @@ def follow_keras_batches(part: Part, module: Any) -> None:
             own = passes[items] = Pass(items, 0, now())
         return own
 
-    iterator = getattr(module, "JAXEpochIterator", None) or module.TorchEpochIterator
-    listeners.time_batches(part, iterator, pass_of)
+    listeners.time_batches(part, module.TorchEpochIterator, pass_of)
+
+
+def follow_keras_generator(part: Part, module: Any) -> None:
+    class Batches:
+        def __init__(self, items: Any) -> None:
+            self.items, self.own = items, Pass(self, 0, now())
+
+        def __iter__(self) -> Batches:
+            return self
+
+        def __next__(self) -> Any:
+            try:
+                return next(self.items)
+            except BaseException as problem:
+                hide_frame(problem)
+                raise
+
+    listeners.time_batches(part, Batches, lambda batches: batches.own)
+    original = module.JAXEpochIterator._get_iterator
+    part.replace(module.JAXEpochIterator, "_get_iterator", lambda own: Batches(iter(original(own))))
 
 
 def follow_tensorflow_tracing(part: Part, module: Any) -> None:

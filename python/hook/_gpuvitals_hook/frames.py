@@ -64,6 +64,17 @@ def chain(innermost: FrameType | None) -> list[FrameType]:
     return frames
 
 
+def innermost_own(frames: list[FrameType]) -> FrameType | None:
+    return next((frame for frame in frames if users_file(frame.f_code.co_filename)), None)
+
+
+def is_importing(frames: list[FrameType]) -> bool:
+    """A library, that is. A job that runs as it is imported has its loop under the import."""
+    own = innermost_own(frames)
+    inner = frames[: frames.index(own)] if own is not None else frames
+    return any(frame.f_code.co_name == "_find_and_load" for frame in inner)
+
+
 def stack_text(frames: list[FrameType], with_library: bool = False) -> bytes:
     """The user's frames as the recorder takes them, and if asked the library's function at work."""
     rows: list[str] = []

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sys
 from _thread import get_ident
+from _weakref import ref
 from time import monotonic_ns as now
 from time import thread_time_ns
 
 from . import frames, native, sizes
+from .source import line_that_adds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
 _TIME_LIMIT = 15_000_000
 _MOST_ITEMS = 32
 _OPTIMIZED = 1
-_ADDING = (".append(", ".extend(", ".add(", ".update(", ".setdefault(", ".put(", ".insert(", "+=")
 
 
 def _variables_of(frame: FrameType) -> dict[str, Any]:
@@ -37,45 +38,18 @@ def _variables_of(frame: FrameType) -> dict[str, Any]:
     return found
 
 
-def _line_of(label: Label) -> int:
-    """The line that adds to it, or else the first that names it."""
-    _, name, path, code = label
-    try:
-        with open(path, errors="replace") as source:
-            lines = source.read(1 << 20).split("\n")
-    except OSError:
-        return 0
-    first = code.co_firstlineno - 1 if code is not None else 0
-    ranked = []
-    for number, line in enumerate(lines[first:], first + 1):
-        before, found, rest = line.partition("#")[0].partition(name)
-        if (
-            not found
-            or ("x" + before[-1:]).isidentifier()
-            and before
-            or ("x" + rest[:1]).isidentifier()
-            and rest
-        ):
-            continue
-        stores = rest.startswith("[") and "] =" in rest
-        adds = rest.lstrip().startswith(_ADDING) or (
-            rest[:1] == "[" and any(a in rest for a in _ADDING)
-        )
-        feeds_itself = rest.lstrip().startswith("=") and name in rest
-        ranked.append((not (stores or adds or feeds_itself), number))
-    return min(ranked, default=(True, 0))[1]
-
-
 class Census:
     """The length of each container that the user's code can name, and the size of each array."""
 
     def __init__(self) -> None:
         self._time = now()
+        self._objects: list[ref[Any]] = []
         self._lengths: dict[tuple[object, ...], float] = {}
 
     def take(self, before: Census | None) -> None:
         walk = _Walk(self._lengths, before._lengths if before is not None else {})
-        walk.run(thread_time_ns() + _TIME_LIMIT)
+        walk.run(before._objects if before is not None else [], thread_time_ns() + _TIME_LIMIT)
+        self._objects = walk.objects
         if before is None:
             return
         ranked = sorted(walk.gains.items(), key=lambda each: -abs(each[1].host + each[1].device))
@@ -86,7 +60,7 @@ class Census:
                 texts = (name, frames.name_of(code) if code is not None else "", file)
                 native.gain(
                     *map(native.encoded, texts),
-                    _line_of(label) if file else 0,
+                    line_that_adds(label[1], path, code) if file else 0,
                     before._time,
                     self._time,
                     int(size.host),
@@ -100,14 +74,15 @@ class _Walk:
 
     def __init__(self, lengths: dict[Any, float], before: dict[Any, float]) -> None:
         self.gains: dict[Label, sizes.Size] = {}
+        self.objects: list[ref[Any]] = []  # of the user's classes, for the next walk to begin with
         self._lengths, self._before = lengths, before
         self._seen: dict[int, object] = {}
         self._own: list[tuple[Label, object, object]] = []
         self._foreign: list[tuple[Label, object, object]] = []
 
-    def run(self, deadline: int) -> None:
+    def run(self, known: list[ref[Any]], deadline: int) -> None:
         threads = sys._current_frames()
-        threads.pop(get_ident() if len(threads) > 1 and not self._is_jobs_thread() else 0, None)
+        threads[get_ident()] = sys._getframe(1)  # this frame would hold itself
         stacks = [frame for top in threads.values() for frame in reversed(frames.chain(top))]
         threads.clear()
         for module in list(sys.modules.values()):
@@ -115,6 +90,7 @@ class _Walk:
                 self._add_globals(object.__getattribute__(module, "__dict__"))
         while stacks:
             self._add_frame(stacks.pop(0))
+        self._own += [(("self", "self", "", None), None, each()) for each in known]
         for queue in (self._own, self._foreign, self._own):
             done = 0
             while done < len(queue) and thread_time_ns() < deadline:
@@ -123,10 +99,6 @@ class _Walk:
                 if queue is self._foreign and self._own:
                     queue[done:done], self._own[:] = self._own[:], []
             queue.clear()
-
-    @staticmethod
-    def _is_jobs_thread() -> bool:
-        return not frames.chain(sys._getframe())[-1].f_code.co_filename.startswith(native.FOLDER)
 
     def _add_globals(self, names: dict[str, Any]) -> None:
         path = names.get("__file__") or ("<string>" if names.get("__name__") == "__main__" else "")
@@ -141,9 +113,10 @@ class _Walk:
         if frames.users_file(path):
             for name, value in _variables_of(frame).items():
                 self._own.append(((name, name, path, code), code, value))
-        elif code.co_varnames[:1] == ("self",) and not path.startswith(native.FOLDER):
-            value = _variables_of(frame).get("self")  # a trainer, which has the user's model
-            self._foreign.append((("self", "self", "", None), code, value))
+        elif not path.startswith(native.FOLDER):
+            # A trainer may be all that has the user's model and callbacks.
+            for name, value in _variables_of(frame).items():
+                self._foreign.append(((name, name, "", code), code, value))
 
     def _change(self, key: tuple[object, ...], length: float) -> float:
         self._lengths[key] = length
@@ -192,7 +165,7 @@ class _Walk:
         kind = type(value)
         if kind.__name__ == "_lru_cache_wrapper":
             return self._visit_cache(label, value)
-        if kind is type(_line_of):
+        if kind is type(_variables_of):
             return self._visit_function(value)
         is_class = issubclass(kind, type)
         owner = value if is_class else kind
@@ -201,6 +174,8 @@ class _Walk:
         path = path if type(path) is str and path and frames.users_file(path) else ""
         if is_class and not path:
             return
+        if path and kind.__weakrefoffset__ and len(self.objects) < 256:
+            self.objects.append(ref(value))
         held = dict(vars(value)) if is_class else sizes.attributes_of(value)
         # A library's object that the user has named, such as a queue, goes by that name.
         by_own_name = not path and label[2] and "." not in label[0]

@@ -58,7 +58,10 @@ def time_batches(part: Part, iterator: type, pass_of: Callable[[Any], Pass | Non
         begin = loop.begin_wait()
         return None if begin is None else (own, begin)
 
-    part.wrap(iterator, "__next__", before, lambda wait, batch: loop.end_wait(*wait, batch))
+    def after(wait: tuple[Pass, int], batch: object) -> None:
+        loop.end_wait(*wait, batch)
+
+    part.wrap(iterator, "__next__", before, after)
 
 
 def begin_call(callee: object) -> tuple[object, int] | None:

@@ -37,7 +37,7 @@ class Loop:
         self.trust = 0
         self.steps = 0
         self.thread = 0
-        self.codes: set[CodeType] = set()  # the user's functions that the loop runs in
+        self.codes: dict[CodeType, int] = {}  # the user's functions that it runs in, and where
         self.passes = Passes()
         self.waiting: set[int] = set()  # threads that are in a timed wait
         self.device_memory = 0
@@ -55,7 +55,7 @@ class Loop:
         self._last_end = time
         self._rivals, self._companions = {}, set()
         stack = frames.chain(sys._getframe(1))
-        self.codes = {f.f_code for f in stack if frames.users_file(f.f_code.co_filename)}
+        self.codes = {f.f_code: f.f_lasti for f in stack if frames.users_file(f.f_code.co_filename)}
         native.mark(native.LOOP, time, time, trust)
         if self.own_epochs and trust != TRAINER:
             native.mark(native.EPOCH, time, time, 0)  # it was begun by hand, before this step
@@ -66,7 +66,7 @@ class Loop:
         """After a trainer's fit, only other training begins a loop."""
         if self.trust == TRAINER:
             self.trust, self._leader, self.own_epochs = UPDATES, lambda: None, False
-            self.codes = set()
+            self.codes = {}
 
     def begin_epoch(self) -> None:
         self.own_epochs = True
@@ -168,12 +168,8 @@ class Loop:
             self._last_turn = 0
             return
         self.begin(trust, time)
-        self.passes.training = None
-        if self.passes.begun_epoch(0):
+        if self.passes.join_epoch() and not self.own_epochs:
             native.mark(native.EPOCH, time, time, 0)
-        for own in self.passes.touched:
-            own.forget()
-        self.passes.touched = []
 
 
 loop = Loop()

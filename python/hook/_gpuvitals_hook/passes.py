@@ -21,6 +21,10 @@ def _rows_in(batch: Any) -> int:
     return len(batch) if is_array and batch.ndim > 0 else 0
 
 
+def _is_open(bar: ref[Any] | None) -> bool:
+    return bar is not None and getattr(bar(), "gi_frame", None) is not None
+
+
 class Pass:
     """One iteration over a loader. Its waits and counts are those since the last step."""
 
@@ -60,6 +64,7 @@ class Passes:
         self.touched: list[Pass] = []
         self.training: Pass | None = None
         self._bars: list[tuple[int, ref[Any]]] = []
+        self._bar: ref[Any] | None = None  # that of the epoch
         self._steps_in_pass = 0
 
     def touch(self, own: Pass) -> None:
@@ -72,8 +77,9 @@ class Passes:
     def begun_epoch(self, since: int) -> int:
         """When the epoch of this step began, if that was after `since`. Otherwise 0."""
         before, self.training = self.training, self._feeding()
-        bars, self._bars = self._bars, []
-        if self.training is not None:
+        bars = self._bars
+        self._bars = []
+        if self.training is not None and (self.training is not before or not before.finished):
             self._steps_in_pass += 1
             if self.training is before or self.training.begin < since:
                 return 0
@@ -82,9 +88,19 @@ class Passes:
             self._steps_in_pass = 0
             return 0 if dropped else self.training.begin
         for begin, items in reversed(bars):
-            if getattr(items(), "gi_frame", None) is not None:
+            if _is_open(items):
+                self._bar = items
                 return begin
         return 0
+
+    def join_epoch(self) -> bool:
+        """Forgets what came before a new loop, and says whether it begins within an epoch."""
+        self.begun_epoch(0)
+        for own in self.touched:
+            own.forget()
+        self.touched = []
+        in_pass = self.training is not None and not self.training.finished
+        return in_pass or _is_open(self._bar)
 
     def mark_waits(self, since: int, evaluations: bool) -> int:
         """Marks the waits of this step, and returns how many samples it had."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
+import _signal
 import sys
 from _thread import allocate_lock, get_ident, start_new_thread
 from opcode import opmap
@@ -31,6 +31,8 @@ def _awaits_item(stack: list[FrameType]) -> bool:
     for depth, frame in enumerate(stack):
         if frame.f_code not in loop.codes:
             continue
+        if frame.f_lasti == loop.codes[frame.f_code]:
+            return False  # the steps themselves happen under this call
         if frame.f_code.co_code[frame.f_lasti] == _FOR_ITER:
             return True
         if depth == 0:
@@ -98,17 +100,11 @@ class Sampler:
         if innermost is None or (loop.trust == 0 and frames.is_idle(innermost)):
             return
         stack = frames.chain(innermost)
-        # A job that runs as it is imported has its loop under the import.
-        own = next(
-            (
-                f
-                for f in stack
-                if f.f_code.co_name == "_find_and_load" or frames.users_file(f.f_code.co_filename)
-            ),
-            innermost,
-        )
-        self._importing = own.f_code.co_name == "_find_and_load"
+        self._importing = frames.is_importing(stack)
         if _is_worker():
+            # A forked worker still has its parent's frames.
+            names = [frame.f_code.co_name for frame in stack]
+            stack = stack[: names.index("_bootstrap") + 1] if "_bootstrap" in names else stack
             return self._charge(stack, native.IN_LOADING, begin, end)
         if collecting > 0:
             self._charge(stack, native.IN_COLLECTION, end - collecting, end)
@@ -126,6 +122,8 @@ class Sampler:
     @staticmethod
     def _charge(stack: list[FrameType], activity: int, begin: int, end: int) -> None:
         loads = activity in (native.IN_INPUT, native.IN_LOADING) and not frames.is_idle(stack[0])
-        text = frames.stack_text(stack, with_library=loads)
+        # A dataset may be a library's, with none of the user's code in it.
+        own = frames.innermost_own(stack)
+        text = frames.stack_text(stack, loads and (own is None or own.f_code in loop.codes))
         if text:
             native.stack(text, activity, begin, end)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from _collections import deque  # type: ignore[import-not-found]
+from _collections import deque
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,8 @@ def is_tensor(value: object) -> bool:
 
 
 def graph_nodes(tensor: Any) -> int:
-    seen, waiting = set(), [tensor.grad_fn]
+    seen: set[object] = set()
+    waiting = [tensor.grad_fn]
     while waiting and len(seen) < _MOST_NODES:
         node = waiting.pop()
         if node is not None and node not in seen:

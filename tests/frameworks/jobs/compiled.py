@@ -1,7 +1,7 @@
 """Loops that compile their step, and print nothing. Usage: compiled.py FAULT jax|torch"""
 
+import copy
 import functools
-import pickle
 import sys
 
 import numpy as np
@@ -38,7 +38,7 @@ def with_jax():
     # What a job may do with a compiled function.
     assert isinstance(update, jax.stages.Wrapped) and update.__name__ == "update"
     assert update.lower(ROWS, ROWS, 0.1).compile()(ROWS, ROWS).shape == ROWS.shape
-    assert pickle.loads(pickle.dumps(jax.jit(halve)))(4.0) == Scaler().scale(1.0)
+    assert copy.deepcopy(jax.jit(halve))(4.0) == Scaler().scale(1.0)
     assert jax.vmap(jax.grad(jax.jit(halve)))(np.ones(2)).tolist() == [0.5, 0.5]
 
     weights, kept = jax.numpy.asarray(ROWS / 512), []

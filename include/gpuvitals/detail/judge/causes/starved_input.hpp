@@ -78,7 +78,7 @@ inline std::optional<finding> find_starved_input(const analysis& job) {
     // Under the hook, it is known whether there is a GPU that may be at work meanwhile.
     const bool hooked = !job.steps_were_read() && job.run.facts.steps_from != step_source::probes;
     const bool known = hooked && (!job.runs_ahead() || sampled_utilization(job));
-    found.certainty = share >= (known ? 30 : 50) && !hidden_by_device(job) ? certainty::likely
+    found.certainty = share >= (known ? 40 : 50) && !hidden_by_device(job) ? certainty::likely
                                                                            : certainty::possible;
     found.evidence = "The loop spent " + percent_text(share) + " of " + period_text(job, window) +
                      " waiting for a batch. No device timeline was recorded.";
