@@ -9,7 +9,7 @@ from pathlib import Path
 
 from programs import run
 from test_terminal import Terminal
-from watching import WatchTest
+from watching import WatchTest, causes
 
 HERE = Path(__file__).parent
 TORCH, TENSORFLOW = os.environ["TORCH_PYTHON"], os.environ["TENSORFLOW_PYTHON"]
@@ -26,14 +26,14 @@ class Keras(WatchTest):
     def test_the_slow_epoch_and_the_memory_growth_are_reported(self):
         for verbose in "12":
             with self.subTest(verbose=verbose):
-                found = self.fit("torch", "faulty", "3", verbose)["findings"][0]
-                self.assertEqual(found["cause"], "epoch_slowdown")
+                findings = self.fit("torch", "faulty", "3", verbose)["findings"]
+                (found,) = (one for one in findings if one["cause"] == "epoch_slowdown")
                 self.assertIn("slow in epoch 3", found["evidence"])
                 self.assertIn("Host memory grew", found["evidence"])
 
     def test_the_healthy_job_has_no_finding(self):
         result = self.fit("torch", "healthy", "3", "1")
-        self.assertEqual((len(result["epochs"]), result["findings"]), (3, []))
+        self.assertEqual((len(result["epochs"]), causes(result)), (3, []))
 
     def test_nor_do_150_epochs_on_tensorflow(self):
         result = self.fit("tensorflow", "healthy", "150", "2")

@@ -117,6 +117,18 @@ class Safety(HookTest):
             """)
         self.assertNotIn("could not follow", self.stored)
 
+    def test_nor_does_it_upset_a_profiler_that_is_written_in_python(self):
+        self.result_of("""
+            import _gpuvitals_hook
+            def main():
+                kept = 1
+                sys.setprofile(lambda *_: _gpuvitals_hook.flush())
+                abs(kept)
+                sys.setprofile(None)
+                assert kept == 1
+            main()
+            """)
+
     def test_a_changed_framework_costs_only_that_part_and_the_result_says_so(self):
         result = self.as_alone(
             self.write("\n    torch.books['used'] = 1" + LOOP), CHANGED_VERSION="1"

@@ -10,6 +10,7 @@ from . import native
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
+    from typing import Any
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _LAUNCHERS = {"pytest", "torch", "accelerate", "deepspeed", "lightning", "ipykernel_launcher"}
@@ -18,6 +19,7 @@ _WAITING_FILES = tuple(
     f"{os.sep}{name}.py" for name in (*_WAITING, "subprocess", "popen_fork", "futures/thread")
 )
 _DEEPEST = 12
+_FUNCTION = 1  # CO_OPTIMIZED
 
 _stored: dict[str, str] = {}
 
@@ -73,6 +75,28 @@ def is_importing(frames: list[FrameType]) -> bool:
     own = innermost_own(frames)
     inner = frames[: frames.index(own)] if own is not None else frames
     return any(frame.f_code.co_name == "_find_and_load" for frame in inner)
+
+
+def variables(innermost: FrameType) -> list[tuple[CodeType, dict[str, Any]]]:
+    """Those of each function that a thread is in, the outermost first."""
+    found = []
+    in_use: set[int] = set()  # frames that an inner function was given, as a debugger's is
+    for frame in chain(innermost):
+        code = frame.f_code
+        if not code.co_flags & _FUNCTION or code.co_filename.startswith(native.FOLDER):
+            continue
+        shown = frame.f_locals
+        own = dict(shown)
+        found.append((code, own))
+        for value in own.values():
+            in_use.update(map(id, value[:4]) if type(value) is tuple else [id(value)])
+        # Before 3.13 the frame keeps that copy, and with it whatever the job deletes later. But
+        # Python writes the copy back when a debugger or profiler returns.
+        is_ours = type(shown) is dict and sys.getrefcount(shown) <= 3
+        if is_ours and frame.f_trace is None and id(frame) not in in_use:
+            for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+                shown.pop(name, None)
+    return found[::-1]
 
 
 def stack_text(frames: list[FrameType], with_library: bool = False) -> bytes:

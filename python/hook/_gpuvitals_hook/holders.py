@@ -13,7 +13,7 @@ from .source import line_that_adds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType
     from typing import Any
 
     # The name that is shown, the name in the source, its file, and the function that has it.
@@ -21,21 +21,6 @@ if TYPE_CHECKING:
 
 _TIME_LIMIT = 15_000_000
 _MOST_ITEMS = 32
-_OPTIMIZED = 1
-
-
-def _variables_of(frame: FrameType) -> dict[str, Any]:
-    """A function's own variables."""
-    code = frame.f_code
-    if not code.co_flags & _OPTIMIZED:
-        return {}
-    shown = frame.f_locals
-    found = dict(shown)
-    # Before 3.13 the frame keeps that copy, which would keep what the job deletes later.
-    if type(shown) is dict and sys.getrefcount(shown) <= 3:
-        for name in code.co_varnames + code.co_cellvars + code.co_freevars:
-            shown.pop(name, None)
-    return found
 
 
 class Census:
@@ -83,18 +68,20 @@ class _Walk:
     def run(self, known: list[ref[Any]], deadline: int) -> None:
         threads = sys._current_frames()
         threads[get_ident()] = sys._getframe(1)  # this frame would hold itself
-        stacks = [frame for top in threads.values() for frame in reversed(frames.chain(top))]
-        threads.clear()
         for module in list(sys.modules.values()):
             if issubclass(type(module), type(sys)):
                 self._add_globals(object.__getattribute__(module, "__dict__"))
-        while stacks:
-            self._add_frame(stacks.pop(0))
+        while threads:
+            for code, variables in frames.variables(threads.popitem()[1]):
+                self._add_variables(code, variables)
         self._own += [(("self", "self", "", None), None, each()) for each in known]
         for queue in (self._own, self._foreign, self._own):
             done = 0
             while done < len(queue) and thread_time_ns() < deadline:
-                self._visit(*queue[done])
+                try:
+                    self._visit(*queue[done])
+                except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
+                    pass  # a proxy that is not what it seems, or a value that changed meanwhile
                 done += 1
                 if queue is self._foreign and self._own:
                     queue[done:done], self._own[:] = self._own[:], []
@@ -107,15 +94,14 @@ class _Walk:
                 if not name.startswith("__"):
                     self._own.append(((name, name, path, None), id(names), value))
 
-    def _add_frame(self, frame: FrameType) -> None:
-        code = frame.f_code
+    def _add_variables(self, code: CodeType, variables: dict[str, Any]) -> None:
         path = code.co_filename
         if frames.users_file(path):
-            for name, value in _variables_of(frame).items():
+            for name, value in variables.items():
                 self._own.append(((name, name, path, code), code, value))
-        elif not path.startswith(native.FOLDER):
+        else:
             # A trainer may be all that has the user's model and callbacks.
-            for name, value in _variables_of(frame).items():
+            for name, value in variables.items():
                 self._foreign.append(((name, name, "", code), code, value))
 
     def _change(self, key: tuple[object, ...], length: float) -> float:
@@ -165,7 +151,7 @@ class _Walk:
         kind = type(value)
         if kind.__name__ == "_lru_cache_wrapper":
             return self._visit_cache(label, value)
-        if kind is type(_variables_of):
+        if kind is type(line_that_adds):
             return self._visit_function(value)
         is_class = issubclass(kind, type)
         owner = value if is_class else kind

@@ -87,7 +87,7 @@ class Passes:
             dropped = before is not None and not before.finished and self._steps_in_pass == 1
             self._steps_in_pass = 0
             return 0 if dropped else self.training.begin
-        for begin, items in reversed(bars):
+        for begin, items in bars[::-1]:
             if _is_open(items):
                 self._bar = items
                 return begin

@@ -1,4 +1,4 @@
-"""What the jobs here share. Their first argument names a fault, and `+cured` applies our advice."""
+"""What the jobs here share. Their first argument names a fault, and `+HOW` applies our advice."""
 
 import gc
 import sys

@@ -32,7 +32,7 @@ class Monitor:
         if FAULT == "leak":
             self.samples.append(ROWS[:512].copy())
         if FAULT == "slowdown" and self.steps > 2 * STEPS:
-            extra_work(400_000)
+            extra_work(700_000)
 
 
 def torch_network():
@@ -54,7 +54,7 @@ def torch_network():
 
 def lightning(folder):
     import torch
-    from lightning.pytorch import LightningModule, Trainer, callbacks
+    from lightning.pytorch import LightningModule, Trainer, callbacks, plugins
     from torch.utils.data import DataLoader
 
     class Fit(LightningModule):
@@ -72,10 +72,11 @@ def lightning(folder):
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 1e-3)
 
-    every = 20 if FAULT == "checkpoint" and not CURED else 1000
+    every = 30 if FAULT == "checkpoint" and CURED != "rarely" else 1000
     Trainer(
         max_epochs=EPOCHS,
         logger=False,
+        plugins=[plugins.AsyncCheckpointIO()] if CURED == "async" else [],
         val_check_interval=25,
         callbacks=[callbacks.ModelCheckpoint(folder, every_n_train_steps=every)],
     ).fit(Fit(), DataLoader(Rows(), 32), DataLoader(Rows(640), 32))
@@ -130,11 +131,17 @@ def keras(folder):
     dense = keras.layers.Dense
     model = keras.Sequential([keras.Input((512,)), dense(2048, "relu"), dense(512)])
     model.compile("sgd", "mse")
+    saves = []
+    if FAULT == "checkpoint":
+        model.layers[0].table = keras.Variable("ones", (30 << 20,), trainable=False)
+        every = 1000 if CURED else 30
+        saves.append(keras.callbacks.ModelCheckpoint(f"{folder}/fit.keras", save_freq=every))
+    workers = {"workers": 4, "use_multiprocessing": True} if FAULT == "slow_input" and CURED else {}
     model.fit(
-        Batches(workers=4, use_multiprocessing=True) if CURED else Batches(),
+        Batches(**workers),
         validation_data=(ROWS[:320], ROWS[:320]),
         epochs=EPOCHS,
-        callbacks=[Callback()],
+        callbacks=[Callback(), *saves],
     )
 
 
