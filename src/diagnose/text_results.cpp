@@ -113,7 +113,7 @@ std::vector<result> results_of(recording read) {
     }
     if (run.past.steps > 0 && judged.epochs.empty()) {
       judged.internals.remarks.emplace_back(
-          "No epoch finishes here. The pace is that of the steps so far.");
+          "The log shows no complete epoch, so the pace is that of its steps so far.");
     }
     all.push_back(std::move(judged));
   }

@@ -76,10 +76,11 @@ class machine_check {
       }
     }
     if (!cuda_order_is_known(found.cards)) {
-      out_.remarks.push_back({"mixed_cards",
-                              "the cards differ, so CUDA may number them otherwise than nvidia-smi "
-                              "and `--device cuda:N` do",
-                              "set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name cards by UUID."});
+      out_.remarks.push_back(
+          {"mixed_cards",
+           "the cards differ, so CUDA may number them differently from nvidia-smi "
+           "and `--device cuda:N` do",
+           "set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name cards by UUID."});
     }
   }
 
@@ -214,7 +215,7 @@ class machine_check {
     if (!holders.empty()) {
       return out_.problems.push_back(
           {"leftover", held + ". It is kept open by " + holders,
-           "a forked worker keeps its dead parent's memory. If that is what this is, `kill " +
+           "a forked worker keeps its dead parent's memory. If this is such a worker, `kill " +
                pids + "`."});
     }
     const std::string hidden =

@@ -240,7 +240,7 @@ class blind_spot_search {
       cut_off.push_back(base_name(file.path));
       offer(lines_to_exclude("file", cut_off.back()));
     }
-    say("These could not be read, and may be of the last night", unread);
+    say("These files could not be read, and may belong to the last night", unread);
     say("These runs were cut off, or are not over", cut_off);
   }
 

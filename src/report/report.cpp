@@ -35,7 +35,7 @@ named_values explanation_of(const report_summary& report, const event& happened)
     lines.emplace_back("Commit", short_commit(each.commit) + ' ' + each.subject);
   if (!commits.complete || commits.listed.size() > most_listed)
     lines.emplace_back("Note", "The range may hold more commits.");
-  lines.emplace_back("Where", happened.machine() + ", " + report.when(happened));
+  lines.emplace_back("Machine", happened.machine() + ", " + report.when(happened));
   for (const appeared_cause& cause : happened.causes) {
     lines.emplace_back("Why (" + std::string(name_of(cause.found->certainty)) + ")",
                        cause_text(cause.found->cause) + " appeared in " + cause.benchmarks + ". " +

@@ -122,7 +122,8 @@ void report_summary::write_headline() {
     headline = "The last run looks worse; more runs will tell";
   } else if (!can_tell) {
     overall = severity::neutral;
-    headline = "Nothing failed; it takes " + counted(fewest_points, "night") + " to see changes";
+    headline =
+        "Nothing failed; it takes " + counted(fewest_points, "night") + " to see small changes";
   } else if (const std::size_t open = count(change_state::open); open > 0) {
     overall = severity::doubtful;
     headline = "Nothing new got worse; " + counted(open, "older regression") + " still open";

@@ -38,7 +38,7 @@ inline std::string coverage_text(const result& run, const terminal_style& style)
   }
   std::string text = checked.empty() ? "" : paragraph("Checked", checked + ".", style);
   for (const auto& [reason, list] : unchecked)
-    text += paragraph("Not checked", (list + ", because ").append(reason + "."), style);
+    text += paragraph("Not checked", (list + ". Reason: ").append(reason + "."), style);
   return text;
 }
 

@@ -119,6 +119,7 @@ SCRIPTS = {
         0 gpuvitals watch --out out --grace 1s --json -- true
         0 ls out/*.json
         0 gpuvitals watch --name job -- true
+        0 gpuvitals watch --outside -- true
         0 gpuvitals watch --kernels --step tick --fail-on-finding -- echo tick
         0 gpuvitals watch --pid $PPID --for 200ms
         1 gpuvitals watch --expect 'utilization>=80%' -- true

@@ -95,7 +95,8 @@ TEST_CASE("counts, and where they come from") {
   const gv::location& found = verdict.checks.at(0).where.at(0);
   CHECK(found.kind == gv::location_kind::kernel);
   for (const auto other :
-       {gv::location_kind::sync, gv::location_kind::allocation, gv::location_kind::copy})
+       {gv::location_kind::sync, gv::location_kind::allocation, gv::location_kind::copy,
+        gv::location_kind::function, gv::location_kind::variable})
     CHECK(found.kind != other);
   CHECK(found.name == "blur");
   CHECK(found.share == 1);

@@ -1,4 +1,4 @@
-gpuvitals_test_program(causes SOURCES written_traces_test.cpp)
+gpuvitals_test_program(causes SOURCES written_traces_test.cpp hooked_traces_test.cpp)
 
 if(TARGET gpuvitals_cli)
   foreach(topic transparency output signals names terminal findings ranks steps)

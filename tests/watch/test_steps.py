@@ -41,5 +41,5 @@ class Steps(WatchTest):
 
     def test_nothing_wrong_says_what_was_not_checked(self):
         said = " ".join(self.watch(["true"]).stderr.split())
-        self.assertRegex(said, r"Not checked: [^.]*never freed[^.]*--kernels")
+        self.assertRegex(said, r"Not checked: [^.]*never freed\.\s+Reason:[^.]*--kernels")
         self.assertNotRegex(said, r"Checked: [^.]*(slowdown|idle)")

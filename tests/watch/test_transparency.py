@@ -107,7 +107,7 @@ class Refusals(WatchTest):
 
     def test_bad_options_are_refused_before_the_job_starts(self):
         for options, words in [
-            (["--expect", "utilization>80"], "is no limit"),
+            (["--expect", "utilization>80"], "is not a limit"),
             (["--expect", "speed>=1"], "names no metric"),
             (["--expect", "cpu_wait<=101%"], "impossible"),
             (["--expect", "run_time<=1s", "--expect", "run_time>=2s"], "impossible"),

@@ -100,7 +100,7 @@ def train(folder):
             if FAULT == "summed_graphs":
                 total += model(batch.repeat(2, 1)).mean()
             if FAULT == "slowdown" and epoch >= 2:
-                extra_work(300_000)
+                extra_work(700_000)
             if FAULT == "stalls" and step % 20 == 10 and not CURED:
                 log_histograms()
             if FAULT == "gc_pause" and step % 20 == 10:

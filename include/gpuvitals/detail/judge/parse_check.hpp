@@ -17,7 +17,8 @@ inline check parse_check(std::string_view text, const std::vector<check>& known 
   const std::string quoted = "'" + std::string(text) + "'";
   const std::size_t sign = text.rfind('=') - 1;  // a kernel's name may have angle brackets
   if (sign >= text.size() || (text[sign] != '<' && text[sign] != '>')) {
-    throw error(quoted + " is no limit; write one like 'utilization>=80%' or 'peak_memory<=2GiB'");
+    throw error(quoted +
+                " is not a limit; write one like 'utilization>=80%' or 'peak_memory<=2GiB'");
   }
   check parsed{.metric = std::string(trimmed(text.substr(0, sign))),
                .needs = text[sign] == '<' ? relation::at_most : relation::at_least};

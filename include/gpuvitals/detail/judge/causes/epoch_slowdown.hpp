@@ -30,7 +30,8 @@ class slowdown_evidence {
   slowdown_evidence(const analysis& job, const slowdown& slowed, finding& out)
       : job_(job), early_(slowed.early), slow_(slowed.slowest), out_(out) {}
 
-  void add_evidence() {
+  /// `doubled` says that the run is far slower even without its waits for a CPU.
+  void add_evidence(bool doubled) {
     const bool starved = rose(&slice::idle_for_input);
     const bool fell_back = rose(&slice::idle_for_fallback);
     if (job_.saw_device()) {
@@ -49,7 +50,9 @@ class slowdown_evidence {
     const bool swaps = tell_level(gauge::swapped_memory, 64 * mebi, "Swap in use", bytes_text);
     const bool threads = tell_level(gauge::threads, 16, "The number of threads", rounded_text);
     const bool cpus = tell_level(gauge::allowed_cpus, 1, "The CPUs allowed", rounded_text);
-    if (tell_crowding()) {
+    const bool crowded = tell_crowding();
+    if (crowded) out_.certainty = std::min(out_.certainty, certainty::likely);
+    if (crowded && !doubled) {
       out_.certainty = certainty::possible;
       out_.fix = threads || cpus ? "size the thread pools to the CPUs that the job may use."
                                  : "see what else runs on this machine, and measure again.";
@@ -174,14 +177,17 @@ class slowdown_evidence {
 inline const stretch* lasting_doubling(const analysis& job, const slowdown& slowed) {
   constexpr double doubled = 1.8;  // so that a true doubling is not missed by chance
   if (job.run.all(gauge::run_queue_wait).empty() || job.workers > 1) return nullptr;
+  const auto queued = [&](const slice& part) {
+    return (largest_rise(job.run, gauge::run_queue_wait, part) +
+            largest_rise(job.run, gauge::stream_queue_wait, part)) /
+           static_cast<double>(part.steps);
+  };
+  const stretch& early = slowed.early;
   const double usual =
-      std::max(early_pace(job, slowed.early), median_pace(job, slowed.early).value_or(0));
+      std::max(early_pace(job, early) - queued(early), median_pace(job, early).value_or(0));
   const auto is_slow = [&](const stretch& part) {
-    const double queued = (largest_rise(job.run, gauge::run_queue_wait, part) +
-                           largest_rise(job.run, gauge::stream_queue_wait, part)) /
-                          static_cast<double>(part.steps);
     const double pace = later_pace(job, part);
-    return std::min(pace, median_pace(job, part).value_or(pace)) - queued >= doubled * usual;
+    return std::min(pace - queued(part), median_pace(job, part).value_or(pace)) >= doubled * usual;
   };
   std::size_t first = slowed.later.size();
   while (first > 0 && is_slow(slowed.later[first - 1])) --first;
@@ -193,7 +199,7 @@ inline const stretch* lasting_doubling(const analysis& job, const slowdown& slow
 inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
   const auto& slowed = job.slowed;
   if (!slowed || has_less_to_do(job)) return std::nullopt;
-  const stretch* turn = slowed->cliff && slowed->lasts ? nullptr : lasting_doubling(job, *slowed);
+  const stretch* turn = lasting_doubling(job, *slowed);
   const bool doubled = turn != nullptr;
   if (!doubled && slowed->cliff) turn = &*slowed->cliff;
   if (turn == nullptr && !rises_steadily(job)) return std::nullopt;
@@ -211,9 +217,10 @@ inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
   // One hiccup of the scheduler is enough to triple a stretch of a few milliseconds.
   if (lost < 0.05 && !job.exceeds_limit(epoch_slowdown.name, slowed->ratio)) return std::nullopt;
 
-  finding found{.certainty = doubled || !slowed->cliff       ? certainty::likely
-                             : slowed->lasts && lost >= 0.05 ? certainty::certain
-                                                             : certainty::possible,
+  const bool fell_for_good = slowed->cliff && slowed->lasts && lost >= 0.05;
+  finding found{.certainty = fell_for_good               ? certainty::certain
+                             : doubled || !slowed->cliff ? certainty::likely
+                                                         : certainty::possible,
                 .at = job.offset(onset.begin),
                 .time_lost = lost,
                 .cured_step_time = median_pace(job, early),
@@ -225,7 +232,7 @@ inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
                     " took " + seconds_text(step * slowed->ratio) + " in " + job.name_of(slowest) +
                     ", " + value_text(slowed->ratio, "x") + " the " + seconds_text(step) + " of " +
                     job.name_of(early) + ".";
-  slowdown_evidence{job, *slowed, found}.add_evidence();
+  slowdown_evidence{job, *slowed, found}.add_evidence(doubled);
   return found;
 }
 

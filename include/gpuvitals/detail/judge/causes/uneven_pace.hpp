@@ -86,7 +86,8 @@ inline std::optional<finding> find_slow_spells(const analysis& job) {
                   value_text(later_pace(job, slowed->slowest) / usual, "x") +
                   " as long as at its best, which cost " + percent_text(share) + " of the run.",
       .fix =
-          "a fault that passes is mostly outside the job. See what else used the card, the CPUs, "
+          "a slowdown that goes away by itself usually comes from outside the job. See what else "
+          "used the card, the CPUs, "
           "the memory or the storage at those times.",
       .at = job.offset(slowed->cliff->begin),
       .time_lost = lost,

@@ -1,0 +1,122 @@
+// The rules that read what the Python hook records.
+
+#include <doctest/doctest.h>
+
+#include <gpuvitals/detail/judge/judge.hpp>
+#include <gpuvitals/detail/trace/trace.hpp>
+
+namespace hooked {
+namespace {
+
+using namespace gpuvitals;
+using namespace gpuvitals::detail;
+
+/// Writes a loop on the CPU, with times in milliseconds.
+struct loop {
+  loop() {
+    run.facts.recorded_by = origin::watch;
+    run.facts.steps_from = step_source::hook;
+  }
+
+  void work(int time, const std::string& stack = "main\tjob.py\t1\n") {
+    run.python.profile.add(stack, stack_activity::loop, now + time * millisecond / 2,
+                           time * millisecond);
+    now += time * millisecond;
+  }
+
+  void pause(gauge what, int time) {
+    const series* total = run.find(what, 1);
+    const double before = total != nullptr ? total->points.back().last : 0;
+    run.add(what, 1, now, before);
+    run.add(what, 1, now += time * millisecond, before + time / 1000.0);
+  }
+
+  void end_step() {
+    run.spans.push_back({.kind = span_kind::step, .begin = std::exchange(begin, now), .end = now});
+  }
+
+  [[nodiscard]] std::string causes() const {
+    std::string all;
+    for (const finding& found : judge_trace(run, {}).findings) {
+      if (found.certainty != certainty::possible) all += found.cause + " ";
+    }
+    return all;
+  }
+
+  trace run;
+  timestamp now = second, begin = second;
+};
+
+TEST_CASE("a doubling counts only if waiting for a core was measured and does not explain it") {
+  const auto causes = [](int slow_steps, std::optional<int> queued) {
+    loop job;
+    for (int step = 0; step < 200; ++step) {
+      const bool slow = step >= 100 && step < 100 + slow_steps;
+      job.work(slow ? 80 - queued.value_or(0) : 40);
+      if (queued) job.pause(gauge::run_queue_wait, slow ? *queued : 0);
+      job.end_step();
+    }
+    return job.causes();
+  };
+  CHECK(causes(100, 0) == "epoch_slowdown ");
+  CHECK(causes(100, 30).empty());
+  CHECK(causes(100, std::nullopt).empty());
+  CHECK(causes(60, 0).empty());  // it does not last
+}
+
+TEST_CASE("a pause that recurs is a cause, but not in the warm-up, once, or as an evaluation") {
+  const auto causes = [](gauge what, int from, int until) {
+    loop job;
+    for (int step = 0; step < 200; ++step) {
+      job.work(10);
+      if (step >= from && step < until && step % 5 == 0) job.pause(what, 300);
+      job.end_step();
+    }
+    return job.causes();
+  };
+  CHECK(causes(gauge::collection_time, 0, 200) == "gc_pause ");
+  CHECK(causes(gauge::compilation_time, 0, 200) == "recompilation ");
+  CHECK(causes(gauge::checkpoint_time, 0, 200) == "checkpoint_stall ");
+  CHECK(causes(gauge::evaluation_time, 0, 200).empty());
+  for (const gauge what : {gauge::collection_time, gauge::compilation_time}) {
+    CHECK(causes(what, 0, 20).empty());
+    CHECK(causes(what, 150, 151).empty());
+  }
+  CHECK(causes(gauge::compilation_time, 0, 60).empty());  // each of a few shapes, once
+}
+
+TEST_CASE("steps that only queue their work are timed by their mean, and do not stall") {
+  loop job;
+  job.run.software.emplace_back("jax", "0");
+  for (int step = 1; step <= 500; ++step) {
+    job.work(step % 25 == 0 ? 226 : 1);
+    job.end_step();
+  }
+  const result judged = judge_trace(job.run, {});
+  CHECK(judged.find("step_time")->value.value_or(0) ==
+        doctest::Approx(0.01).scale(0).epsilon(0.02));
+  CHECK_FALSE(judged.find("latency")->value);
+  CHECK(job.causes().empty());
+}
+
+TEST_CASE("a profile stays bounded, and still names a function that comes late") {
+  loop job;
+  for (int step = 0; step < 12'000; ++step) {
+    job.work(100, "main\tjob.py\t1\n");
+    job.work(1, "main\tjob.py\t2\nrare\tjob.py\t" + std::to_string(step) + "\n");
+    if (step >= 8000) job.work(400, "main\tjob.py\t3\nlate\tjob.py\t9\n");
+    job.end_step();
+  }
+  const stack_profile& profile = job.run.python.profile;
+  CHECK(profile.cells.size() <= stack_profile::most_cells);
+  CHECK(profile.stacks.size() <= stack_profile::most_stacks);
+  const std::vector<location> where = judge_trace(job.run, {}).findings.at(0).where;
+  REQUIRE(where.size() == 1);
+  CHECK(where[0].name == "late");
+  CHECK(where[0].line == 9);
+  CHECK(where[0].caller.line == 3);
+  CHECK(where[0].amount == doctest::Approx(0.4).scale(0).epsilon(0.05));
+}
+
+}  // namespace
+}  // namespace hooked
