@@ -18,7 +18,8 @@ TEST_CASE("datasets and loaders") {
   const data::dataset source{path, data::dataset_options{.images = "images",
                                                          .labels = "labels",
                                                          .channels = data::channel_axis::first,
-                                                         .needs_labels = true}};
+                                                         .needs_labels = true,
+                                                         .mapped = gpuvitals::bytes{1e9}}};
   CHECK(source.samples() == 64);
   CHECK(source.shape() == data::image_shape{.channels = 3, .height = 32, .width = 32});
   CHECK(source.shape().size() == 3072);

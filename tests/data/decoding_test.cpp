@@ -190,6 +190,16 @@ TEST_CASE("a batch too large for the processor's cache has the same values") {
   CHECK(loaded{source}.images == as_floats(pattern(sizes)));
 }
 
+TEST_CASE("a sample too large for the processor's cache has the same values") {
+  const scratch_folder folder;
+  const extents sizes{5, 3, 129, 131};
+  for (const extents& chunk : {extents{}, extents{2, 3, 129, 131}}) {
+    const data::dataset source{
+        labelled_file(folder / "large.h5", sizes, {.type = H5T_IEEE_F64LE, .chunk = chunk})};
+    CHECK(loaded{source, {.batch = 3, .workers = 0}}.images == as_floats(pattern(sizes)));
+  }
+}
+
 TEST_CASE("a tree of several levels is indexed, also when attributes have moved the header") {
   const scratch_folder folder;
   const extents sizes{9000, 4};

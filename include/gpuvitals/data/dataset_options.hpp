@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include "../units.hpp"
+
 namespace gpuvitals::data {
 
 struct image_shape {
@@ -26,6 +28,7 @@ struct dataset_options {
   std::string labels{};  ///< empty to find it
   channel_axis channels = channel_axis::automatic;
   bool needs_labels = true;  ///< if false, labels may be absent or name no classes
+  bytes mapped = 4_GiB;  ///< files are mapped, which is quicker, while they fit in this together
 };
 
 }  // namespace gpuvitals::data

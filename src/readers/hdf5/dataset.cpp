@@ -80,7 +80,9 @@ file_content read_hdf5(const opened_file& file) {
     throw error("HDF5 can only be read from a plain file");
   // For good, or after a damaged file HDF5 1.10 prints its internals as the program exits.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  loaded_dataset read{data::dataset{file.path, file.dataset}};
+  data::dataset_options options = file.dataset;
+  options.mapped = 0_B;  // as for data larger than memory
+  loaded_dataset read{data::dataset{file.path, options}};
   if (values_size(read.source) <= gibi) read.mean = mean_of(read.source);
   read.tried = try_loading(read.source);
   return std::make_shared<const loaded_dataset>(std::move(read));

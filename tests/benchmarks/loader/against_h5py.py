@@ -5,6 +5,8 @@ ran, one right after the other.
 """
 
 import fnmatch
+import os
+import resource
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -30,16 +32,17 @@ class Layout:
     name: str
     per_sample: bool
     options: dict[str, Any]
-    over_h5py: tuple[float, float]  # targets: small, large
+    over_h5py: tuple[float | None, float | None]  # targets: small, large
     of_limit: tuple[float, float] | None = None
     way: str = "uncached"
 
 
 GZIP = {"compression": "gzip"}
 LAYOUTS = [
-    Layout("contiguous", False, {}, (5, 1.3), (0.5, 0.8)),
-    Layout("chunk per sample", True, {}, (5, 1.3), (0.5, 0.8)),
-    Layout("gzip per sample", True, GZIP, (2, 1.7), (0.9, 0.9)),
+    Layout("contiguous", False, {}, (9, 2.2), (0.7, 0.85)),
+    Layout("contiguous, cold", False, {}, (None, None), way="cold"),
+    Layout("chunk per sample", True, {}, (9, 2.2), (0.7, 0.85)),
+    Layout("gzip per sample", True, GZIP, (2, 1.7), (0.92, 0.92)),
     Layout("lzf per sample", True, {"compression": "lzf"}, (3, 1.5)),
     Layout("automatic chunks", False, {"chunks": True}, (4, 4)),
     Layout("automatic gzip", False, GZIP, (1.5, 1.5)),
@@ -106,6 +109,47 @@ def per_cpu_second(style: Callable[[Any], Any], batches: Iterator[Any], seconds:
     return count / spent
 
 
+def evict(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def cold_rate(path: Path, style: str, batches: Iterator[Any]) -> float | None:
+    """Batches a second over a twentieth of an epoch, unless none of it came from storage."""
+    with h5py.File(path) as file:
+        read, count = h5py_styles(file["images"])[style], len(file["images"]) // BATCH // 20
+        evict(path)
+        blocks, start = resource.getrusage(resource.RUSAGE_SELF).ru_inblock, time.perf_counter()
+        for _ in range(count):
+            read(next(batches))
+        spent = time.perf_counter() - start
+    return count / spent if resource.getrusage(resource.RUSAGE_SELF).ru_inblock > blocks else None
+
+
+def compare_cold(
+    what: str, path: Path, samples: int, styles: list[str], ours: Callable[[str], float]
+) -> Figure:
+    batches, loader = shuffled(samples), []
+    theirs: dict[str, list[float]] = {style: [] for style in styles}
+    for _ in range(ROUNDS):
+        for style, rates in theirs.items():
+            if (rate := cold_rate(path, style, batches)) is None:
+                return Figure(what, None, "x", detail="this file system shows no reads of storage")
+            rates.append(rate)
+        loader.append(ours("cold"))
+    return over_best(what, loader, theirs, None)
+
+
+def over_best(
+    what: str, loader: list[float], theirs: dict[str, list[float]], target: float | None
+) -> Figure:
+    best = max(theirs.values(), key=median)
+    ratio = median(a / b for a, b in zip(loader, best, strict=True))
+    both = f"{rounded(median(loader))} and {rounded(median(best))} batches/s"
+    return Figure(what, ratio, "x", target, detail=both)
+
+
 def compare(program: Path, path: Path, size: str, layout: Layout) -> Iterator[Figure]:
     name, column, pipe = f"{size} {layout.name}", list(SIZES).index(size), subprocess.PIPE
     with (
@@ -120,8 +164,13 @@ def compare(program: Path, path: Path, size: str, layout: Layout) -> Iterator[Fi
                 raise RuntimeError(f"{program.name} failed on {path.name}")
             return float(answer)
 
-        path.read_bytes()  # Into the page cache, for both sides.
         styles, batches = h5py_styles(file["images"]), shuffled(SIZES[size][0])
+        if layout.way == "cold":
+            yield compare_cold(f"{name}, over h5py", path, SIZES[size][0], list(styles), ours)
+            return
+        # Into the page cache, for both sides. What reads cost depends on how the pages got there.
+        evict(path)
+        path.read_bytes()
         theirs: dict[str, list[float]] = {style: [] for style in styles}
         loader, limit = [], []
         # With automatic gzip a single batch takes seconds.
@@ -134,10 +183,7 @@ def compare(program: Path, path: Path, size: str, layout: Layout) -> Iterator[Fi
             if layout.of_limit:
                 limit.append(loader[-1] / ours("limit"))
 
-        best = max(theirs.values(), key=median)
-        ratio = median(a / b for a, b in zip(loader, best, strict=True))
-        both = f"{rounded(median(loader))} and {rounded(median(best))} batches/s"
-        yield Figure(f"{name}, over h5py", ratio, "x", layout.over_h5py[column], detail=both)
+        yield over_best(f"{name}, over h5py", loader, theirs, layout.over_h5py[column])
         if layout.of_limit:
             yield Figure(f"{name}, of the limit", median(limit), "x", layout.of_limit[column])
         if layout.name == "gzip per sample":

@@ -1,6 +1,7 @@
 // One side of against_h5py.py: benchmark-loader-speed FILE. It answers each line of standard input,
 // "WAY SECONDS", with the batches of 32 that this way gave per second. Ways: uncached, cached and
-// limit, by CPU time; one-worker and two-workers, by the wall clock.
+// limit, by CPU time; one-worker and two-workers, by the wall clock. The way cold runs for a
+// twentieth of an epoch instead, by the wall clock, from an empty page cache.
 
 #include <sys/mman.h>
 
@@ -8,6 +9,7 @@
 #include <functional>
 
 #include <gpuvitals/data/data.hpp>
+#include <gpuvitals/detail/os/clock.hpp>
 
 namespace {
 
@@ -36,7 +38,8 @@ double per_second(clockid_t clock, double seconds, const std::function<void()>& 
 }
 
 /// What no loader can do without: decompress and convert, from a file that is already mapped, in
-/// an order that is already made. For a chunk per sample and at most one filter.
+/// an order that is already made, prefetching as the loader does. For a chunk per sample and at
+/// most one filter.
 class limit {
  public:
   limit(const std::string& path, const data::dataset& source)
@@ -57,16 +60,23 @@ class limit {
 
   void load() {
     const std::size_t values = array_.sample_size() / array_.values().size;
-    const conversion by{.past_cache = is_past_cache(batch_size * values)};
+    conversion by{.past_cache = is_past_cache(batch_size * values)};
     float* to = images_.data() + (64 - reinterpret_cast<std::uintptr_t>(images_.data()) / 4 % 64);
     for (int i = 0; i < batch_size; ++i, to += values) {
-      array_.values().convert(decode(order_[next_++ % order_.size()]), 1, values, by, to);
+      const chunk_place& place = order_[next_];
+      if (++next_ == order_.size()) next_ = 0;
+      by.upcoming = stored_at(order_[next_]);
+      array_.values().convert(decode(place), 1, values, by, to);
     }
   }
 
  private:
+  [[nodiscard]] const std::byte* stored_at(const chunk_place& place) const {
+    return static_cast<const std::byte*>(mapped_) + place.address;
+  }
+
   const std::byte* decode(const chunk_place& place) {
-    const std::byte* from = static_cast<const std::byte*>(mapped_) + place.address;
+    const std::byte* from = stored_at(place);
     if (array_.filters().empty() || place.skipped != 0) return from;
     std::size_t size = 0;
     if (array_.filters()[0].id == lzf_filter) {
@@ -89,8 +99,20 @@ class limit {
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
 };
 
+double cold(const std::string& path, std::uint64_t seed) {
+  // A dataset of its own, because pages that are mapped would stay.
+  const data::dataset source{path};
+  ::posix_fadvise(open_to_look(path).get(), 0, 0, POSIX_FADV_DONTNEED);
+  data::loader batches{source, {.batch = batch_size, .workers = 0, .cache = 0_B, .seed = seed}};
+  const std::size_t count = source.samples() / batch_size / 20;
+  const detail::timestamp start = detail::now();
+  for (std::size_t i = 0; i < count; ++i) batches.next();
+  return static_cast<double>(count) / detail::to_seconds(detail::now() - start);
+}
+
 double measure(const std::string& path, const data::dataset& source, std::string_view way,
                double seconds, std::uint64_t seed) {
+  if (way == "cold") return cold(path, seed);
   if (way == "limit") {
     limit bare{path, source};
     bare.load();

@@ -79,6 +79,13 @@ class band_cache {
     return lend(bands_[band] = std::prev(by_age_.end()), answer::to_fill);
   }
 
+  /// Whether the band is there or on its way. That may have changed by the time of find().
+  bool has(std::size_t band) {
+    if (held_ == 0) return false;
+    const std::lock_guard lock{mutex_};
+    return bands_.contains(band);
+  }
+
   /// Evicts at once, except what a thread is reading, which goes when that thread is done.
   void set_budget(std::size_t budget) {
     const std::lock_guard lock{mutex_};

@@ -2,6 +2,7 @@
 
 #include "../../data/dataset.hpp"
 #include "band_cache.hpp"
+#include "read_ahead.hpp"
 
 namespace gpuvitals::detail::h5 {
 
@@ -9,8 +10,8 @@ namespace gpuvitals::detail::h5 {
 /// and after its construction only the cache allocates.
 class batch_reader {
  public:
-  batch_reader(const contents& files, std::size_t batch, conversion by, band_cache& cache,
-               const std::atomic<bool>& stopping)
+  batch_reader(const contents& files, std::size_t batch, bool scattered, conversion by,
+               band_cache& cache, const std::atomic<bool>& stopping)
       : files_(files),
         by_(by),
         cache_(cache),
@@ -19,16 +20,53 @@ class batch_reader {
         assembled_(allocate_bytes(files.largest([&](const image_array& array) {
           const std::size_t rows = std::min<std::size_t>(batch, array.grid().chunk[0]);
           return array.keeps_samples_whole() ? 0 : rows * array.sample_size();
-        }))) {
+        }))),
+        ahead_(batch, scattered) {
     wanted_.reserve(batch);
+    bands_.reserve(batch);
     put_off_.reserve(batch);
   }
 
   /// `samples` are all different. Returns the bytes that had to be decoded or read.
   std::size_t read(std::span<const std::size_t> samples, float* images) {
     decoded_ = 0;
-    wanted_.clear();
+    list_bands(samples, images);
+    ahead_.clear();
+    for (band& b : bands_) list_reads(b);
     put_off_.clear();
+    for (const band& b : bands_) {
+      // Rather than wait for a band that another thread is decoding, decode the next one.
+      if (!read_band(b, false)) put_off_.push_back(b);
+    }
+    for (const band& b : put_off_) read_band(b, true);
+    return decoded_;
+  }
+
+ private:
+  static constexpr std::size_t unlisted = SIZE_MAX / 2;
+  /// This much, and as much again that is prefetched, fits in a core's own cache.
+  static constexpr std::size_t most_at_once = 192U << 10U;
+
+  struct request {
+    std::size_t sample;
+    float* to;
+  };
+  struct band {
+    const contents::part* part;
+    std::size_t number, first_sample, rows;
+    std::span<const request> wanted;
+    std::size_t first_read = unlisted;  ///< its number in `ahead_`
+
+    [[nodiscard]] std::size_t row(std::size_t i) const { return wanted[i].sample - first_sample; }
+  };
+  /// Wanted samples, from `begin` to `end`, whose pieces one read of a chunk covers.
+  struct run {
+    std::size_t begin, end, offset, size;
+  };
+
+  void list_bands(std::span<const std::size_t> samples, float* images) {
+    wanted_.clear();
+    bands_.clear();
     for (const std::size_t sample : samples) {
       wanted_.push_back({sample, images + wanted_.size() * files_.shape.size()});
       // Images push the index out of the processor's cache. Asked for together, its misses overlap.
@@ -47,34 +85,51 @@ class batch_reader {
       const std::size_t rows = std::min(height, part.array.samples() - number * height);
       const auto end =
           std::find_if(next, wanted_.end(), [&](auto& w) { return w.sample >= first + rows; });
-      const band current{&part, number, first, rows, {next, end}};
-      // Rather than wait for a band that another thread is decoding, decode the next one.
-      if (!read_band(current, false)) put_off_.push_back(current);
+      bands_.push_back({&part, number, first, rows, {next, end}});
       next = end;
     }
-    for (const band& current : put_off_) read_band(current, true);
-    return decoded_;
   }
 
- private:
-  struct request {
-    std::size_t sample;
-    float* to;
-  };
-  struct band {
-    const contents::part* part;
-    std::size_t number, first_sample, rows;
-    std::span<const request> wanted;
-  };
+  void list_reads(band& b) {
+    const image_array& array = b.part->array;
+    if (!array.knows_places() || !array.keeps_samples_whole()) return;
+    if (!array.is_seekable() && cache_.has(b.part->first_band + b.number)) return;
+    b.first_read = ahead_.size();
+    const chunk_place stored = array.place_of(b.number);
+    if (!array.is_seekable()) {
+      ahead_.add(array.file(), b.part->map, stored.address, stored.size);
+      return;
+    }
+    for_each_run(b, [&](const run& r) {
+      ahead_.add(array.file(), b.part->map, stored.address + r.offset,
+                 stored.size == 0 ? 0 : r.size);
+    });
+  }
+
+  template <class Use>
+  static void for_each_run(const band& b, Use use) {
+    // Copying this much costs about as much as another system call.
+    constexpr std::size_t gap = 4096;
+    const std::size_t piece = b.part->array.piece_size(), count = b.wanted.size();
+    for (std::size_t begin = 0, end = 1; begin < count; begin = end++) {
+      while (end < count && (b.row(end) - b.row(end - 1)) * piece <= gap) ++end;
+      use(run{begin, end, b.row(begin) * piece, (b.row(end - 1) - b.row(begin) + 1) * piece});
+    }
+  }
 
   bool read_band(const band& b, bool wait) {
     const image_array& array = b.part->array;
+    const std::size_t size = array.sample_size();
+    by_.upcoming = nullptr;
     // What takes one read and no decoding is left to the kernel's cache.
     if (array.is_seekable() && array.keeps_samples_whole()) {
-      read_wanted(b);
+      if (size > most_at_once && b.part->order == contents::axis_order::chw) {
+        read_in_parts(b);
+      } else {
+        read_wanted(b);
+      }
       return true;
     }
-    const std::size_t size = array.sample_size();
     const auto cached = cache_.find(b.part->first_band + b.number, b.rows * size, wait);
     if (cached.state == band_cache::answer::busy) return false;
     if (cached.state == band_cache::answer::no_room) {
@@ -96,7 +151,7 @@ class batch_reader {
     const image_array& array = b.part->array;
     const std::size_t chunks = array.grid().chunks_per_band();
     for (std::size_t number = b.number * chunks; number < (b.number + 1) * chunks; ++number) {
-      const std::byte* chunk = read_chunk(array, number);
+      const std::byte* chunk = read_chunk(b, number);
       if (array.keeps_samples_whole()) {
         std::memcpy(to, chunk, b.rows * array.sample_size());
         return;
@@ -126,33 +181,56 @@ class batch_reader {
     }
   }
 
+  /// Converts each part of a large sample while it is still in the processor's cache.
+  void read_in_parts(const band& b) {
+    const image_array& array = b.part->array;
+    const element& type = array.values();
+    const std::size_t size = array.sample_size();
+    for (std::size_t i = 0; i < b.wanted.size(); ++i) {
+      const std::byte* mapped = ahead_.mapped(b.first_read + i);
+      for (std::size_t at = 0, end = 0; at < size; at = end) {
+        end = std::min(size, at + most_at_once);
+        const std::byte* from =
+            array.read_part(b.number, b.row(i) * size + at, end - at, nullptr, decoder_);
+        by_.upcoming =
+            end < size && mapped != nullptr ? mapped + end : ahead_.mapped(b.first_read + i + 1);
+        type.convert(from, 1, (end - at) / type.size, by_, b.wanted[i].to + at / type.size);
+      }
+      decoded_ += size;
+    }
+  }
+
   /// Calls `use(i, bytes)` with the piece that one chunk has of each wanted sample.
   template <class Use>
   void for_each_piece(const band& b, std::size_t number, Use use) {
     const image_array& array = b.part->array;
-    const std::size_t piece = array.piece_size(), count = b.wanted.size();
-    const auto row = [&](std::size_t i) { return b.wanted[i].sample - b.first_sample; };
+    const std::size_t piece = array.piece_size();
     if (!array.is_seekable()) {
-      const std::byte* chunk = read_chunk(array, number);
-      for (std::size_t i = 0; i < count; ++i) use(i, chunk + row(i) * piece);
+      const std::byte* chunk = read_chunk(b, number);
+      for (std::size_t i = 0; i < b.wanted.size(); ++i) use(i, chunk + b.row(i) * piece);
       return;
     }
-    // Copying this much costs about as much as another system call.
-    constexpr std::size_t gap = 4096;
-    for (std::size_t i = 0, end = 1; i < count; end = i + 1) {
-      while (end < count && (row(end) - row(end - 1)) * piece <= gap) ++end;
-      const std::size_t first = row(i), rows = row(end - 1) - first + 1;
-      const std::byte* pieces = array.read_pieces(number, first, rows, decoder_);
-      decoded_ += (end - i) * piece;
-      for (; i < end; ++i) use(i, pieces + (row(i) - first) * piece);
-    }
+    std::size_t read = b.first_read;
+    for_each_run(b, [&](const run& r) {
+      const std::byte* pieces = array.read_part(number, r.offset, r.size, fetch(read++), decoder_);
+      decoded_ += (r.end - r.begin) * piece;
+      for (std::size_t i = r.begin; i < r.end; ++i) use(i, pieces + (b.row(i) * piece - r.offset));
+    });
   }
 
-  const std::byte* read_chunk(const image_array& array, std::size_t number) {
+  /// The bytes of a read if they are at hand. The next conversion prefetches a later one.
+  const std::byte* fetch(std::size_t read) {
+    const std::byte* bytes = ahead_.gathered(read);
+    by_.upcoming = ahead_.upcoming(read);
+    return bytes;
+  }
+
+  const std::byte* read_chunk(const band& b, std::size_t number) {
+    const image_array& array = b.part->array;
     // One batch of a badly chunked file can take many seconds, and the destructor is waiting.
     if (stopping_.load(std::memory_order_relaxed)) throw error("the loader was stopped");
     decoded_ += array.chunk_size();
-    return array.read_chunk(number, decoder_);
+    return array.read_chunk(number, fetch(b.first_read), decoder_);
   }
 
   /// Where in a sample one chunk's piece of it belongs.
@@ -211,8 +289,9 @@ class batch_reader {
   const std::atomic<bool>& stopping_;
   chunk_decoder decoder_;
   raw_bytes assembled_;
+  read_ahead ahead_;
   std::vector<request> wanted_;
-  std::vector<band> put_off_;
+  std::vector<band> bands_, put_off_;
   std::size_t decoded_ = 0;
 };
 

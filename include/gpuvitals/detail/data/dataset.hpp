@@ -3,6 +3,7 @@
 #include "../../data/dataset.hpp"
 #include "../../data/dataset_options.hpp"
 #include "discover.hpp"
+#include "file_map.hpp"
 #include "image_array.hpp"
 #include "labels.hpp"
 
@@ -16,9 +17,11 @@ struct contents {
     std::size_t first_sample;
     std::size_t first_band;
     axis_order order;
+    const file_map* map = nullptr;
   };
 
   std::vector<part> parts{};
+  std::vector<std::unique_ptr<const file_map>> maps{};
   std::size_t samples = 0;
   data::image_shape shape{};
   std::vector<std::int32_t> labels{};
@@ -38,6 +41,7 @@ struct contents {
     }
     if (samples == 0) throw error(printable(paths[0] + ": " + images_name) + ": has no samples");
     reader.finish(labels, class_names);
+    map_files(options.mapped.value);
   }
 
   [[nodiscard]] const part& part_of(std::size_t sample) const {
@@ -57,6 +61,22 @@ struct contents {
     data::channel_axis channels;
     bool matlab;
   };
+
+  void map_files(double room) {
+    // A process may have only some 65,000 mappings.
+    constexpr std::size_t most_maps = 1024;
+    int file = -1;
+    const file_map* map = nullptr;
+    for (part& p : parts) {
+      if (!p.array.knows_places() || !p.array.keeps_samples_whole()) continue;
+      if (std::exchange(file, p.array.file()) != p.array.file()) {
+        auto made = maps.size() < most_maps ? file_map::of(file, room) : nullptr;
+        map = made.get();
+        if (map != nullptr) room -= static_cast<double>(maps.emplace_back(std::move(made))->size());
+      }
+      p.map = map;
+    }
+  }
 
   void add_file(const std::string& path, const data::dataset_options& options,
                 label_reader& reader) {

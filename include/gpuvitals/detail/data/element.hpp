@@ -21,6 +21,8 @@ struct conversion {
   float scale = 1;  ///< value * scale + offset
   float offset = 0;
   bool past_cache = false;  ///< write to memory without first loading what is overwritten
+  /// Is prefetched at the pace of the conversion, for as many bytes. It need not be readable.
+  const std::byte* upcoming = nullptr;
 };
 
 /// A batch this large would only push everything else out of the processor's cache.
@@ -64,6 +66,16 @@ template <class Stored, bool swapped>
 
 constexpr std::size_t line_size = 64, line_values = line_size / sizeof(float);
 
+/// Starts to load the next `size` bytes of a stream into the processor's cache, each line once, and
+/// returns their end. It never faults.
+template <std::size_t size>
+[[gnu::always_inline]] inline std::uintptr_t prefetch(std::uintptr_t at) {
+  for (std::size_t i = 0; i < size && at % line_size < size; i += line_size) {
+    __builtin_prefetch(std::bit_cast<const void*>(at + i), 0, 2);
+  }
+  return at + size;
+}
+
 #ifdef __x86_64__
 /// Writes a cache line to memory without first loading it.
 template <bool avx2>
@@ -88,6 +100,7 @@ template <class Stored, bool swapped, bool avx2 = false>
                                                   conversion by, float* __restrict to) {
   // At -O2, g++ vectorizes only a loop whose length it knows.
   constexpr std::size_t block = 2 * line_values;
+  auto upcoming = reinterpret_cast<std::uintptr_t>(by.upcoming != nullptr ? by.upcoming : from);
 #ifdef __x86_64__
   if (!swapped && stride == 1 && by.past_cache) {
     for (; count > 0 && reinterpret_cast<std::uintptr_t>(to) % line_size != 0; --count) {
@@ -95,6 +108,7 @@ template <class Stored, bool swapped, bool avx2 = false>
       from += sizeof(Stored);
     }
     for (; count >= block; count -= block, from += block * sizeof(Stored), to += block) {
+      upcoming = prefetch<block * sizeof(Stored)>(upcoming);
       alignas(32) std::array<float, block> values;
       for (std::size_t i = 0; i < block; ++i) {
         values[i] = value_at<Stored, swapped>(from + i * sizeof(Stored)) * by.scale + by.offset;
@@ -107,6 +121,7 @@ template <class Stored, bool swapped, bool avx2 = false>
 #endif
   if (!swapped && stride == 1) {
     for (; count >= block; count -= block, from += block * sizeof(Stored), to += block) {
+      upcoming = prefetch<block * sizeof(Stored)>(upcoming);
       if (constexpr std::size_t ahead = 4 * block; count >= ahead + block) {
         __builtin_prefetch(to + ahead, 1);
         __builtin_prefetch(to + ahead + line_values, 1);

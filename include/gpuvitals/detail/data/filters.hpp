@@ -177,36 +177,39 @@ class chunk_decoder {
   /// Where the stored bytes go.
   std::span<std::byte> input() { return {front_.get(), capacity_}; }
 
-  /// Decodes the first `size` bytes of the input. Bit i of `skipped` says that filter i was left
-  /// out. The result lasts until the next input.
+  /// `data` is the start of the input, or lies elsewhere and is no larger. Bit i of `skipped` says
+  /// that filter i was left out. The result lasts until the next input, and no longer than `data`.
   std::span<const std::byte> decode(const std::vector<filter>& filters, std::uint32_t skipped,
-                                    std::size_t size) {
+                                    std::span<const std::byte> data) {
     for (std::size_t i = filters.size(); i-- > 0;) {
       if ((skipped >> i & 1U) != 0) continue;
       if (filters[i].id == H5Z_FILTER_FLETCHER32) {
-        size = verified(size);
+        data = verified(data);
       } else if (filters[i].id != H5Z_FILTER_SHUFFLE || filters[i].setting > 1) {
-        size = undo(filters[i], size);
+        const std::size_t size = undo(filters[i], data);
         std::swap(front_, back_);
+        data = {front_.get(), size};
       }
     }
-    return {front_.get(), size};
+    return data;
   }
 
  private:
-  [[nodiscard]] std::size_t verified(std::size_t size) const {
+  static std::span<const std::byte> verified(std::span<const std::byte> data) {
+    const std::size_t size = data.size();
     std::uint32_t stored = 0;
     for (std::size_t i = 1; i <= 4 && i <= size; ++i) {
-      stored = stored << 8U | std::to_integer<std::uint32_t>(front_[size - i]);
+      stored = stored << 8U | std::to_integer<std::uint32_t>(data[size - i]);
     }
-    if (size < 4 || stored != fletcher32({front_.get(), size - 4})) {
+    if (size < 4 || stored != fletcher32(data.first(size - 4))) {
       throw error("is corrupt: its fletcher32 checksum does not match");
     }
-    return size - 4;
+    return data.first(size - 4);
   }
 
-  std::size_t undo(const filter& f, std::size_t size) {
-    const std::byte* from = front_.get();
+  std::size_t undo(const filter& f, std::span<const std::byte> data) {
+    const std::byte* from = data.data();
+    const std::size_t size = data.size();
     std::byte* to = back_.get();
     std::size_t decoded = 0;
     if (f.id == H5Z_FILTER_SHUFFLE) {

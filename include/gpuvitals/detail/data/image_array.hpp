@@ -30,7 +30,7 @@ class image_array {
     stored_size_ = H5Dget_storage_size(dataset_);
     file_ = raw_file_of(dataset_, neighbour != nullptr ? neighbour->file_ : nullptr);
     choose_route(creation);
-    if (route_ == route::contiguous || route_ == route::indexed) {
+    if (knows_places()) {
       // An open dataset costs HDF5 kilobytes, and there may be one for each sample.
       dataset_ = {};
       type_ = {};
@@ -55,12 +55,16 @@ class image_array {
   [[nodiscard]] bool keeps_samples_whole() const {
     return std::equal(grid_.size.begin() + 1, grid_.size.end(), grid_.chunk.begin() + 1);
   }
-  /// Whether read_pieces works.
+  /// Whether read_part works.
   [[nodiscard]] bool is_seekable() const {
     return route_ == route::contiguous || (route_ == route::indexed && filters_.empty());
   }
 
-  /// For the contiguous and indexed routes.
+  /// Whether place_of and file work.
+  [[nodiscard]] bool knows_places() const {
+    return route_ == route::contiguous || route_ == route::indexed;
+  }
+  [[nodiscard]] int file() const { return file_->file.get(); }
   [[nodiscard]] chunk_place place_of(std::size_t number) const {
     if (route_ == route::indexed) return index_[number];
     return {address_ + number * sample_size(), static_cast<std::uint32_t>(sample_size())};
@@ -71,33 +75,37 @@ class image_array {
     if (route_ == route::indexed) __builtin_prefetch(&index_[number]);
   }
 
-  /// A whole chunk, decoded. It lasts until `decoder` is used again.
-  const std::byte* read_chunk(std::size_t number, chunk_decoder& decoder) const {
-    if (is_seekable()) return read_pieces(number, 0, grid_.chunk[0], decoder);
+  /// A whole chunk, decoded. It lasts until `decoder` is used again. Here and in read_part,
+  /// `fetched` is the stored bytes if the caller has them already, and otherwise null.
+  const std::byte* read_chunk(std::size_t number, const std::byte* fetched,
+                              chunk_decoder& decoder) const {
+    if (is_seekable()) return read_part(number, 0, chunk_size(), fetched, decoder);
     return at_chunk(number, [&]() -> const std::byte* {
       const std::span<std::byte> input = decoder.input();
       if (route_ == route::library) return read_with_library(number, input.data());
-      const chunk_place stored = fetch(number, input);
+      const bool at_hand = fetched != nullptr && index_[number].size <= input.size();
+      const chunk_place stored = at_hand ? index_[number] : fetch(number, input);
       if (stored.size == 0) {
         return route_ == route::indexed ? filled(input.first(chunk_size()))
                                         : read_with_library(number, input.data());
       }
-      const auto decoded = decoder.decode(filters_, stored.skipped, stored.size);
+      const auto decoded =
+          decoder.decode(filters_, stored.skipped, {at_hand ? fetched : input.data(), stored.size});
       if (decoded.size() != chunk_size()) throw error("is corrupt: it has the wrong size");
       return decoded.data();
     });
   }
 
-  /// Only some samples' pieces of a chunk.
-  const std::byte* read_pieces(std::size_t number, std::size_t first, std::size_t count,
-                               chunk_decoder& decoder) const {
-    const std::size_t piece = piece_size();
+  /// Only `size` bytes of a chunk, which hold whole values.
+  const std::byte* read_part(std::size_t number, std::size_t offset, std::size_t size,
+                             const std::byte* fetched, chunk_decoder& decoder) const {
     const chunk_place stored = place_of(number);
-    const std::uint64_t address = stored.address + first * piece;
+    if (fetched != nullptr && stored.size == chunk_size()) return fetched;
+    const std::uint64_t address = stored.address + offset;
     // The kernel copies fastest between places that are aligned alike.
     const std::size_t shift =
         (address - reinterpret_cast<std::uintptr_t>(decoder.input().data())) % 64;
-    const std::span<std::byte> to = decoder.input().subspan(shift, count * piece);
+    const std::span<std::byte> to = decoder.input().subspan(shift, size);
     if (stored.size == 0) return filled(to);
     return at_chunk(number, [&]() -> const std::byte* {
       if (stored.size != chunk_size()) throw error("is corrupt: it has the wrong size");

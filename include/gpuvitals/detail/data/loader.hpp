@@ -158,8 +158,9 @@ struct loader_state {
     const int count = std::min(options.workers, options.prefetch);
     const auto size = static_cast<std::size_t>(options.batch);
     const conversion by{options.scale, options.offset, is_past_cache(size * files.shape.size())};
+    const bool scattered = options.order != data::sample_order::stored;
     for (int i = 0; i < std::max(1, count); ++i) {
-      fillers.push_back({files, plan, {files, size, by, cache, queue->stopping()}});
+      fillers.push_back({files, plan, {files, size, scattered, by, cache, queue->stopping()}});
     }
     if (count == 0) return;
     for (slot_filler& filler : fillers) {
