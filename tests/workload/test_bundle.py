@@ -2,9 +2,11 @@
 
 import json
 import re
+import runpy
 import shutil
 import signal
 import subprocess
+import sys
 import tarfile
 import tempfile
 import unittest
@@ -22,6 +24,41 @@ def unpack(out):
     with tarfile.open(archive) as packed:
         files = [member for member in packed if member.isfile()]
         return {m.name.split("/", 1)[1]: packed.extractfile(m).read().decode() for m in files}
+
+
+class Verdicts(unittest.TestCase):
+    """What the stages of Python jobs make of a result, where it is right and where it is not."""
+
+    def faults(self, variant, *findings, on_gpu=True, mode="hook", value=1):
+        script = runpy.run_path(str(SOURCE / "ci/gpu-bundle/watch_jobs.py"))
+        setting = script["Setting"](on_gpu, mode)
+        result = {
+            "metrics": {name: {"value": value} for name in setting.metrics()},
+            "findings": [
+                {"cause": cause, "certainty": "likely", "where": [{"name": name}]}
+                for cause, name in findings
+            ],
+        }
+        return "; ".join(setting.faults(variant, result))
+
+    def test_the_cause_and_its_own_name_are_needed(self):
+        self.assertEqual(self.faults("leaking", ("memory_leak", "train.kept_features")), "")
+        self.assertIn("should find memory_leak", self.faults("leaking"))
+        elsewhere = ("memory_leak", "x"), ("gc_pause", "kept_features")
+        self.assertIn("should name kept_features", self.faults("leaking", *elsewhere))
+        self.assertEqual(self.faults("leaking", *elsewhere, mode="outside"), "")
+        self.assertEqual(
+            self.faults("leaking", ("host_memory_leak", "kept_features"), on_gpu=False), ""
+        )
+
+    def test_a_healthy_job_is_measured_and_has_no_finding(self):
+        self.assertEqual(self.faults("healthy"), "")
+        self.assertIn("should find nothing", self.faults("healthy", ("gc_pause", "x")))
+        self.assertIn("syncs is unmeasured", self.faults("healthy", mode="kernels", value=None))
+
+    def test_waits_must_be_found_where_they_can_be_seen(self):
+        self.assertEqual(self.faults("reading"), "")
+        self.assertIn("should find sync_stall", self.faults("reading", mode="kernels"))
 
 
 class Bundle(unittest.TestCase):
@@ -55,7 +92,7 @@ class Bundle(unittest.TestCase):
         self.assertTrue(any("hdf5" in name for name in bundled & loaded.keys()))
         for name, path in loaded.items():
             if name in bundled:
-                self.assertRegex(path, rf"/tmp\.\w+/lib/{re.escape(name)}$")
+                self.assertRegex(path, rf"/tmp\.\w+/bundle/lib/{re.escape(name)}$")
             else:
                 self.assertRegex(
                     name, r"^lib(c|m|dl|rt|util|pthread|resolv|stdc\+\+|gcc_s|cu\w+)\."
@@ -72,11 +109,11 @@ class Bundle(unittest.TestCase):
         bundle = self.with_scenarios_replaced("echo ran")
         out = scratch(self)
         done = run(
-            bundle / "run", out, "--device", "host", "--only", "watch", "--only", "self-test"
+            bundle / "run", out, "--device", "host", "--only", "orphan", "--only", "self-test"
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         summary = unpack(out)["log.txt"].split("== summary\n")[1]
-        self.assertRegex(summary, r"^self-test .* passed\nwatch +skipped: it needs a GPU\n$")
+        self.assertRegex(summary, r"^self-test .* passed\norphan +skipped: it needs a GPU\n$")
 
     def test_repeats_are_compared_with_each_other(self):
         """With a program that gives one stored result each time."""
@@ -90,6 +127,18 @@ class Bundle(unittest.TestCase):
         self.assertRegex(done.stdout, r"step_time .* 0.0 % apart")
         self.assertIn("five, in turns     {0: 11}", done.stdout)
         self.assertEqual(len([name for name in unpack(out) if "repeat/runs/" in name]), 20)
+
+    def test_the_hook_and_the_package_work_from_the_bundle(self):
+        bundle = self.with_scenarios_replaced("")
+        hooked = "import sys; sys.exit('_gpuvitals_hook' not in sys.modules)"
+        watch = [bundle / "bin/gpuvitals", "watch", "--", sys.executable, "-c", hooked]
+        done = run(*watch)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        recording = "import gpuvitals; gpuvitals.recorder().close(); print(gpuvitals.__file__)"
+        done = run(sys.executable, "-c", recording, env={"PYTHONPATH": str(bundle / "python")})
+        self.assertEqual(
+            done.stdout.strip(), str(bundle / "python/gpuvitals/__init__.py"), done.stderr
+        )
 
     def test_is_small_and_holds_nothing_of_nvidias(self):
         files = [path for path in self.bundle.rglob("*") if path.is_file()]
@@ -119,7 +168,7 @@ class Bundle(unittest.TestCase):
             running.send_signal(signal.SIGTERM)
             running.communicate(timeout=60)
         self.assertEqual(running.returncode, 2)
-        self.assertIn("catalogue  not run", unpack(out)["log.txt"])
+        self.assertRegex(unpack(out)["log.txt"], "catalogue +not run")
 
     def test_bad_usage_is_refused(self):
         occupied = scratch(self)
