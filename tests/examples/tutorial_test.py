@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md: each `sh` block is run, and must print the `text` block after it."""
+"""Follows the tutorial and the README's example: a `sh` block must print the `text` after it."""
 
 import os
 import re
@@ -10,12 +10,14 @@ from pathlib import Path
 
 from programs import BIN, SOURCE, scratch
 
-PAGE = (SOURCE / "docs/tutorial.md").read_text("utf-8")
-BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.S | re.M)
-
 # What differs from run to run: commits, figures with their scale, charts, and when a rise began.
-FIGURE = r"\b[0-9a-f]{10}\b|\d[\d.]*(?: (?:[KMG]i)?B| [mu]?s\b)?"
+# A line number, which follows a colon, must agree.
+FIGURE = r"\b[0-9a-f]{10}\b|(?<![:\d])\d[\d.]*(?: (?:[KMG]i)?B| [mu]?s\b)?"
 OPTIONAL = r" [▁-█]+| since step \d+"
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", (SOURCE / page).read_text("utf-8"), re.S | re.M)
 
 
 def wording(text):
@@ -25,7 +27,6 @@ def wording(text):
 class Tutorial(unittest.TestCase):
     def setUp(self):
         self.folder = scratch(self)
-        shutil.copy(SOURCE / "examples/train.py", self.folder)
 
     def shell(self, script):
         # Without CI's variables, under which `nightly` would take this for a pull request.
@@ -47,9 +48,9 @@ class Tutorial(unittest.TestCase):
             check=False,
         )
 
-    def test_each_command_does_what_the_page_says(self):
+    def follow(self, blocks):
         printed = ""
-        for kind, block in BLOCKS:
+        for kind, block in blocks:
             if kind == "python":
                 self.assertIn(block, (self.folder / "train.py").read_text("utf-8"))
             elif kind == "sh":
@@ -62,4 +63,15 @@ class Tutorial(unittest.TestCase):
                 # An excerpt may leave lines out.
                 excerpt = ".*".join(re.escape(wording(line)) for line in block.splitlines())
                 self.assertRegex(wording(printed), excerpt, printed)
+
+    def test_each_command_of_the_tutorial(self):
+        shutil.copy(SOURCE / "examples/train.py", self.folder)
+        self.follow(blocks_of("docs/tutorial.md"))
         self.assertIn("Cache more samples", (self.folder / "site/index.html").read_text("utf-8"))
+
+    def test_the_failure_that_the_readme_shows(self):
+        shutil.copytree(SOURCE / "examples", self.folder / "examples")
+        (self.folder / "build").symlink_to(BIN.resolve().parent)
+        blocks = blocks_of("README.md")
+        output = [kind for kind, _ in blocks].index("text")
+        self.follow(blocks[output - 1 : output + 1])
