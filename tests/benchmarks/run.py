@@ -51,6 +51,7 @@ BENCHMARKS = [
     Benchmark("profiles", "diagnose, beside HTA", "read.profiles", "gpuvitals_cli"),
     Benchmark("nsight", "diagnose, beside nsys-ai", "read.nsight", "gpuvitals_cli"),
     Benchmark("watch", "beside psutil", "watch.cost", "gpuvitals_cli benchmark-watch-week"),
+    Benchmark("hook", "in Python, beside TraceML", "python.hook", "gpuvitals_cli gpuvitals_inside"),
     Benchmark("guard", "a guarded test", "regress.guard_cost", "gpuvitals_cli guard-solver"),
     Benchmark("kernels", "watch --kernels, in the job", "watch.kernels", "benchmark-kernels"),
     Benchmark("report", "a long history", "regress.report_scale", "gpuvitals_cli"),
