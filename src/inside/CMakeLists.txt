@@ -1,12 +1,18 @@
 # libgpuvitals.so, which `watch --kernels` loads into a job. It links neither CUDA nor CUPTI.
-add_library(gpuvitals_inside SHARED hook.cpp interface.cpp session.cpp)
-target_link_libraries(gpuvitals_inside PRIVATE gpuvitals::gpuvitals)
+add_library(gpuvitals_inside SHARED hook.cpp interface.cpp own_recorder.cpp session.cpp)
+# With a sanitizer, the compiled bodies would need its runtime.
+if(CMAKE_CXX_FLAGS MATCHES sanitize)
+  target_link_libraries(gpuvitals_inside PRIVATE gpuvitals::gpuvitals)
+else()
+  target_link_libraries(gpuvitals_inside PRIVATE gpuvitals::compiled gpuvitals_cxx20)
+endif()
 if(TARGET gpuvitals::cuda)
-  target_sources(gpuvitals_inside PRIVATE find_cupti.cpp injection.cpp)
+  target_sources(gpuvitals_inside PRIVATE find_cupti.cpp injection.cpp own_timeline.cpp)
   target_include_directories(gpuvitals_inside SYSTEM PRIVATE
     ${CUDAToolkit_INCLUDE_DIRS} ${GPUVITALS_CUPTI_INCLUDE_DIR})
 else()
   target_compile_definitions(gpuvitals_tool PRIVATE GPUVITALS_WITHOUT_CUPTI)
+  target_compile_definitions(gpuvitals_inside PRIVATE GPUVITALS_WITHOUT_CUPTI)
 endif()
 # The program looks for it in ../lib, wherever the two are.
 set_target_properties(gpuvitals_inside PROPERTIES OUTPUT_NAME gpuvitals

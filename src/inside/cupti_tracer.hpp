@@ -15,6 +15,10 @@ namespace gpuvitals::detail::inside {
 /// the records against the launches, so that work with no record is not taken for idle time.
 class cupti_tracer final : public device_tracer {
  public:
+  static constexpr const char* no_records =
+      "CUPTI gave no records for some launches, as when the job starts a profiler of its own";
+  static constexpr const char* shut_down = "CUPTI met a fatal error, and shut itself down";
+
   explicit cupti_tracer(ledger& calls) { feed_->report_calls_to(calls); }
   cupti_tracer(const cupti_tracer&) = delete;
   cupti_tracer& operator=(const cupti_tracer&) = delete;
@@ -63,9 +67,6 @@ class cupti_tracer final : public device_tracer {
   }
 
  private:
-  static constexpr const char* no_records =
-      "CUPTI gave no records for some launches, as when the job starts a profiler of its own";
-
   /// How many launches there had been by some time.
   struct launch_mark {
     timestamp time;
@@ -81,7 +82,7 @@ class cupti_tracer final : public device_tracer {
   }
 
   void take(trace& out, process_status& status) {
-    if (all_.gave_up) throw error("CUPTI met a fatal error, and shut itself down");
+    if (all_.gave_up) throw error(shut_down);
     if (!status.why_no_records.empty()) {
       feed_->take();  // what still comes must not pile up
       return;

@@ -28,10 +28,33 @@ Function* function_in(void* library, const char* name) {
 
 struct driver_calls {
   void* library = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  CUresult (*version)(int*) = function_in<CUresult(int*)>(library, "cuDriverGetVersion");
-  CUresult (*uuid)(CUuuid*,
-                   CUdevice) = function_in<CUresult(CUuuid*, CUdevice)>(library,
-                                                                        "cuDeviceGetUuid_v2");
+
+  template <class... Parameters>
+  struct call {
+    call(void* library, const char* name)
+        : name_(name), found_(function_in<CUresult(Parameters...)>(library, name)) {}
+
+    CUresult operator()(Parameters... arguments) const {
+      return found_ != nullptr ? found_(arguments...) : CUDA_ERROR_NOT_FOUND;
+    }
+    void require(Parameters... arguments) const {
+      if (const CUresult status = (*this)(arguments...); status != CUDA_SUCCESS)
+        throw error(name_ + (" gave CUDA's error " + std::to_string(status)));
+    }
+
+   private:
+    const char* name_;
+    CUresult (*found_)(Parameters...);
+  };
+
+  call<int*> version{library, "cuDriverGetVersion"};
+  call<CUuuid*, CUdevice> uuid{library, "cuDeviceGetUuid_v2"};
+  call<CUdevice, unsigned*, int*> context_state{library, "cuDevicePrimaryCtxGetState"};
+  call<CUcontext*, CUdevice> retain{library, "cuDevicePrimaryCtxRetain"};
+  call<CUdevice> release{library, "cuDevicePrimaryCtxRelease_v2"};
+  call<CUcontext> push{library, "cuCtxPushCurrent_v2"};
+  call<CUcontext*> pop{library, "cuCtxPopCurrent_v2"};
+  call<> synchronize{library, "cuCtxSynchronize"};
 };
 
 const driver_calls& driver() {
@@ -80,7 +103,7 @@ void* open_cupti() {
   constexpr int newest = 13, oldest = 12;
   const auto name = [](int major) { return "libcupti.so." + std::to_string(major); };
   int version = 1000 * newest;
-  if (driver().version != nullptr) driver().version(&version);
+  driver().version(&version);
   for (int major = newest; major >= oldest; --major) {
     if (void* own = ::dlopen(name(major).c_str(), RTLD_LAZY | RTLD_NOLOAD)) return own;
   }
@@ -140,8 +163,25 @@ void load_cupti() {
 
 std::optional<std::string> uuid_of_device(int ordinal) {
   CUuuid uuid{};
-  if (driver().uuid == nullptr || driver().uuid(&uuid, ordinal) != CUDA_SUCCESS) return {};
+  if (driver().uuid(&uuid, ordinal) != CUDA_SUCCESS) return {};
   return uuid_text(uuid);
+}
+
+void wait_for_device(int ordinal) {
+  unsigned flags = 0;
+  int active = 0;
+  driver().context_state.require(ordinal, &flags, &active);
+  if (active == 0) return;
+  CUcontext context = nullptr;
+  driver().retain.require(&context, ordinal);
+  CUresult status = driver().push(context);
+  if (status == CUDA_SUCCESS) {
+    status = driver().synchronize();
+    driver().pop(&context);
+  }
+  driver().release(ordinal);
+  if (status != CUDA_SUCCESS)
+    throw error("waiting for the device gave CUDA's error " + std::to_string(status));
 }
 
 }  // namespace gpuvitals::detail::inside

@@ -82,7 +82,7 @@ void gpuvitals_hook_collection(const wchar_t* phase, const void* /*details*/) {
 int64_t gpuvitals_hook_collection_time() { return collections.sum; }
 
 void gpuvitals_hook_stack(const char* stack, int activity, int64_t begin, int64_t end) {
-  hand_over([&](trace& part) {
+  const auto fill = [&](trace& part) {
     stack_profile& profile = part.python.profile;
     // A long call may have kept the sampler from running.
     const timestamp piece = std::max(profile.grain, (end - begin) / 64);
@@ -90,7 +90,10 @@ void gpuvitals_hook_stack(const char* stack, int activity, int64_t begin, int64_
       const timestamp time = std::min(piece, end - from);
       profile.add(stack, static_cast<stack_activity>(activity), from + time / 2, time);
     }
-  });
+  };
+  hand_over(fill);
+  if (static_cast<stack_activity>(activity) == stack_activity::loading)
+    listeners::tell_parent(fill);
 }
 
 void gpuvitals_hook_gain(const char* name, const char* function, const char* file, int line,

@@ -29,6 +29,8 @@ class outbox {
     const descriptor file{::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
     // The job may have a descriptor to spare later.
     if (!file) return (errno == EMFILE || errno == ENFILE) && unsent_.size() < most_unsent;
+    // A recorder may have closed since, and its number gone to a file of the job's.
+    if (::fstat(file.get(), &state) != 0 || identity_text(state) != identity_) return false;
     if (state.st_blocks > most_unread || !within_size_limit(state.st_size)) return false;
     const std::string data = std::exchange(unsent_, {});
     return ::write(file.get(), data.data(), data.size()) == std::ssize(data);

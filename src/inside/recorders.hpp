@@ -1,6 +1,7 @@
 #pragma once
 
 #include "inside.h"
+#include "listeners.hpp"
 #include "session.hpp"
 
 namespace gpuvitals::detail::inside {
@@ -8,6 +9,7 @@ namespace gpuvitals::detail::inside {
 template <class Work>
 void with_recorder(const Work& work) noexcept try {
   if (session* const running = session::start()) work(running->recorder());
+  listeners::each(work);
 } catch (const std::exception&) {
   return;  // there was no memory for this thread's ring
 }

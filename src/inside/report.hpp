@@ -8,6 +8,7 @@
 #include <map>
 #include <string>
 
+#include <gpuvitals/detail/os/posix.hpp>
 #include <gpuvitals/detail/record/wire.hpp>
 
 namespace gpuvitals::detail::inside {
@@ -23,6 +24,15 @@ inline constexpr mode_t leak_unexplained_bit = S_IXUSR;
 /// A path in /proc may lead elsewhere once `watch` is gone.
 inline std::string identity_text(const struct stat& file) {
   return std::to_string(file.st_dev) + ':' + std::to_string(file.st_ino);
+}
+
+/// What an outbox needs to append to one of this process's files in memory.
+inline std::string address_of(int file) {
+  struct stat state{};
+  if (::fchmod(file, S_IRUSR | S_IWUSR) != 0 || ::fstat(file, &state) != 0)
+    throw_system_error("cannot create a channel to the job");
+  return identity_text(state) + " /proc/" + link_target("/proc/self") + "/fd/" +
+         std::to_string(file);
 }
 
 /// Where a process's recording stands after the part of the trace that comes with it.

@@ -8,7 +8,6 @@ namespace gpuvitals::detail::tool {
 
 void hook_view::begin_loop(int pid, loop_start start) {
   constexpr std::size_t most_loops = 256;
-  constexpr std::int64_t least_steps = 10;
   if (!loops_.empty()) {
     const loop& last = loops_.back();
     const auto leader = read_process(last.pid);
@@ -18,7 +17,7 @@ void hook_view::begin_loop(int pid, loop_start start) {
     // What was taken for a loop was only the way into the real one, or a trial of it.
     if (trusted_more && last.start.trust <= loop_start::calls) {
       loops_.clear();
-    } else if (last.steps < least_steps || goes_on) {
+    } else if (last.steps < loop_start::least_steps || goes_on) {
       loops_.pop_back();
     }
   }

@@ -13,13 +13,7 @@ namespace gpuvitals::detail::tool {
 /// Our end of the file to which the job's processes report.
 class inside_reports {
  public:
-  inside_reports() {
-    struct stat state{};
-    if (::fchmod(spool_.file(), S_IRUSR | S_IWUSR) != 0 || ::fstat(spool_.file(), &state) != 0)
-      throw_system_error("cannot create a channel to the job");
-    address_ = inside::identity_text(state) + " /proc/" + link_target("/proc/self") + "/fd/" +
-               std::to_string(spool_.file());
-  }
+  inside_reports() { address_ = inside::address_of(spool_.file()); }
 
   /// The value of inside::report_variable.
   [[nodiscard]] const std::string& address() const { return address_; }

@@ -25,6 +25,7 @@ endif()
 if(GPUVITALS_PROGRAMS)
   gpuvitals_python_test(compatibility/programs programs_test.py
     DOCTEST_PROGRAM=$<TARGET_FILE:failing-doctest>)
+  gpuvitals_python_test(compatibility/python python_test.py PACKAGES=${PROJECT_BINARY_DIR}/python)
   gpuvitals_python_test(compatibility/cmake cmake_test.py CXX=${CMAKE_CXX_COMPILER}
     INSTALLS=$<BOOL:${GPUVITALS_INSTALL}> WITH_CUDA=$<TARGET_EXISTS:gpuvitals::cuda>)
 endif()

@@ -28,7 +28,7 @@ if(TARGET gpuvitals::cuda)
   gpuvitals_stand_in_library(gpuvitals_stand_in
     devices.cpp memory.cpp streams.cpp events.cpp graphs.cpp launches.cpp cupti.cpp activity.cpp
     hardware_kernels.cpp)
-  target_sources(gpuvitals_stand_in PRIVATE copies.cpp foreign.cpp replay.cpp)
+  target_sources(gpuvitals_stand_in PRIVATE contexts.cpp copies.cpp foreign.cpp replay.cpp)
   target_compile_definitions(gpuvitals_stand_in PRIVATE REAL_CUPTI="${GPUVITALS_CUPTI_LIBRARY}")
   # Only the headers: the program under test brings the real libraries.
   target_include_directories(gpuvitals_stand_in SYSTEM PUBLIC

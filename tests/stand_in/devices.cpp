@@ -121,6 +121,7 @@ cudaError_t api_in_context(const char* call, std::initializer_list<int> document
 int current_device() { return current; }
 int card_of(int device) { return self().cards.at(static_cast<std::size_t>(device)); }
 claim& claim_on(int device) { return self().contexts.at(device); }
+bool has_context(int device) { return self().contexts.contains(device); }
 
 cudaUUID_t uuid_of(int device) {
   std::string hex = card_uuid(card_of(device), quirk("mig")).substr(4);

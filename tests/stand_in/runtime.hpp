@@ -38,6 +38,7 @@ cudaError_t in_driver(const char* call, const void* parameters,
 int card_of(int device);
 cudaUUID_t uuid_of(int device);
 claim& claim_on(int device);
+bool has_context(int device);
 
 // foreign.cpp
 

@@ -95,6 +95,7 @@ struct run_internals {
   std::vector<std::string> remarks{};      ///< on how a file was read
   std::string next{};                      ///< what to capture, where a file shows too little
   bool probed_in_cpp = false;              ///< so advice may name the library's calls
+  bool probed_in_python = false;
   std::string former_name{};  ///< what earlier versions called this run, if not its name
 };
 

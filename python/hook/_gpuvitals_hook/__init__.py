@@ -146,7 +146,7 @@ def _after_fork() -> None:
 
 def _sample_again(*_: object) -> None:
     global _sampler
-    if _sampler is None and _for_watch and native.recording():
+    if _sampler is None and (not _for_watch or native.recording()):
         _sampler = Sampler()
 
 

@@ -21,13 +21,15 @@ inline measurement measured(double value, const char* source) {
 /// Why a metric has no value. What to do about that depends on who recorded the run.
 struct reasons {
   std::string_view usual{};
-  std::string_view in_watch{};  ///< if it differs
-  bool in_files = false;        ///< otherwise a file is just said not to show the metric
+  std::string_view in_watch{};   ///< if it differs
+  std::string_view in_python{};  ///< the same
+  bool in_files = false;         ///< otherwise a file is just said not to show the metric
 };
 
 inline measurement unmeasured(const analysis& job, const reasons& why) {
   const run_facts& facts = job.run.facts;
   std::string_view said = job.watched() && !why.in_watch.empty() ? why.in_watch : why.usual;
+  if (facts.probed_in_python && !why.in_python.empty()) said = why.in_python;
   if (!why.in_files && facts.recorded_by == origin::profile) {
     said = "this profile does not show it";
   } else if (!why.in_files && facts.recorded_by == origin::text) {
@@ -43,7 +45,8 @@ inline measurement without_steps(const analysis& job) {
       {.usual = no_steps,
        .in_watch = known.empty()
                        ? "the job's output showed no progress bar, and no lines such as `step 12`"
-                       : known.c_str()});
+                       : known.c_str(),
+       .in_python = "the hook found no steps; mark each turn of the loop `with vitals.step():`"});
 }
 
 /// The device's timeline, or the host's probes where there is none.

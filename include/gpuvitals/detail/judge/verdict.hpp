@@ -100,8 +100,10 @@ GPUVITALS_DETAIL_INLINE result judge_trace(const trace& run, const std::vector<c
              .disturbances = run.disturbances,
              .software = run.software,
              .internals = {.gpus = summarize_gpus(job)}};
-  out.internals.probed_in_cpp =
-      run.facts.recorded_by == origin::probes && run.facts.written_in == framework::unknown;
+  out.internals.probed_in_cpp = run.facts.recorded_by == origin::probes &&
+                                run.facts.written_in == framework::unknown &&
+                                !run.facts.probed_in_python;
+  out.internals.probed_in_python = run.facts.probed_in_python;
   // Even an incomplete profile is read for its costliest kernels.
   if (!why_uncounted(job) || run.facts.recorded_by == origin::profile)
     out.internals.activities = activity_table(run, job.work);

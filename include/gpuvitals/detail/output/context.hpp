@@ -23,10 +23,10 @@ inline std::string utc_time() {
   return text.data() + ("." + std::to_string(1000 + time.tv_nsec / millisecond).substr(1) + "Z");
 }
 
-/// The commit checked out in the working directory; empty outside a repository.
-inline std::string git_head() try {
+/// The commit checked out in that folder; empty outside a repository.
+inline std::string git_head(const std::string& folder = ".") try {
   spool answer{"gpuvitals-git"};
-  const int git = spawn({"git", "rev-parse", "HEAD"},
+  const int git = spawn({"git", "-C", folder, "rev-parse", "HEAD"},
                         {.redirections = {{.stream = STDOUT_FILENO, .file = answer.file()},
                                           {.stream = STDERR_FILENO}}});
   std::string head;
@@ -36,9 +36,9 @@ inline std::string git_head() try {
   return {};  // there is no git
 }
 
-inline std::string current_commit() {
+inline std::string current_commit(const std::string& folder = ".") {
   if (std::string given = environment("GPUVITALS_COMMIT"); !given.empty()) return given;
-  if (std::string head = git_head(); !head.empty()) return head;
+  if (std::string head = git_head(folder); !head.empty()) return head;
   const std::string github = environment("GITHUB_SHA");
   return github.empty() ? environment("CI_COMMIT_SHA") : github;
 }

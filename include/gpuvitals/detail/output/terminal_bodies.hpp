@@ -112,6 +112,13 @@ inline std::string line_hint(const result& run, const terminal_style& style) {
   if (first == nullptr || first->line > 0 || first->kind == location_kind::kernel ||
       first->kind >= location_kind::function)
     return {};
+  if (run.internals.probed_in_python) {
+    return paragraph("Line",
+                     "the Python line of a CUDA call is not recorded. In PyTorch, "
+                     "`torch.cuda.set_sync_debug_mode(1)` warns at each line that waits. Build "
+                     "CUDA code of your own with -g.",
+                     style);
+  }
   const measurement* counted = run.find("launches");
   return paragraph("Line",
                    counted != nullptr && counted->source == name_of(busy_source::profile)

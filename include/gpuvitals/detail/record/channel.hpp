@@ -21,13 +21,18 @@ enum class message : std::uint8_t {
 };
 
 template <class... Values>
-void send(int channel, message kind, const Values&... values) noexcept {
+std::string framed(message kind, const Values&... values) {
   wire_writer body;
   body(kind, values...);
   wire_writer frame;
   frame(body.bytes.size());
+  return frame.bytes + body.bytes;
+}
+
+template <class... Values>
+void send(int channel, message kind, const Values&... values) noexcept {
   // A job that carried on unheard would be judged on half of its trace.
-  if (!write_all(channel, frame.bytes + body.bytes)) std::abort();
+  if (!write_all(channel, framed(kind, values...))) std::abort();
 }
 
 /// The supervisor's end.

@@ -28,11 +28,12 @@ inline bool starts_with_any(std::string_view text, std::initializer_list<std::st
 }
 
 inline bool is_library(const code_address& frame) {
-  return starts_with_any(base_name(frame.module),
-                         {"libc.so",     "libc-",    "libpthread", "libstdc++", "libc++",
-                          "libgcc_s",    "ld-linux", "libcuda.",   "libcudart", "libcupti",
-                          "libcublas",   "libcudnn", "libcufft",   "libcurand", "libcusolver",
-                          "libcusparse", "libnccl",  "libnvidia",  "librmm",    "libgpuvitals"});
+  return starts_with_any(
+      base_name(frame.module),
+      {"libc.so",  "libc-",        "libpthread",  "libstdc++",   "libc++",     "libgcc_s",
+       "ld-linux", "libcuda.",     "libcudart",   "libcupti",    "libcublas",  "libcudnn",
+       "libcufft", "libcurand",    "libcusolver", "libcusparse", "libnccl",    "libnvidia",
+       "librmm",   "libgpuvitals", "libffi",      "_ctypes.",    "libpython3", "python3"});
 }
 
 /// Header libraries, and a CUDA runtime that is linked statically, are part of the user's program.

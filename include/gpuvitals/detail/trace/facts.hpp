@@ -75,8 +75,9 @@ struct run_facts {
   std::string why_no_steps{};
   step_unit counted = step_unit::step;
   framework written_in = framework::unknown;
-  bool calls_recorded = false;  ///< the job's waits and allocations are among the spans
-  bool input_probed = false;    ///< waits for input are marked
+  bool probed_in_python = false;  ///< by its package, so advice names that package's calls
+  bool calls_recorded = false;    ///< the job's waits and allocations are among the spans
+  bool input_probed = false;      ///< waits for input are marked
   bool input_sampled = false;  ///< some only by samples of the stack, so single steps are not exact
   bool whole_run = false;      ///< busy time covers all that was recorded: there is no warm-up
   /// The device gauges were read by a tool that knew nothing of the job, on a clock of their own.
@@ -105,7 +106,7 @@ struct run_facts {
         &self::driver_fault, &self::why_no_counts, &self::why_no_bytes, &self::misuse,
         &self::why_no_cupti, &self::recorded_by, &self::why_no_steps, &self::machine_cpus,
         &self::opened_no_gpu, &self::earlier_fit, &self::driver_fault_kind, &self::fate,
-        &self::input_sampled);
+        &self::input_sampled, &self::probed_in_python);
   }
 
   /// Takes all that `later` knows.

@@ -118,6 +118,8 @@ struct memory_gain {
 /// From here on the steps are those of another loop. It replaces loops that are trusted less.
 struct loop_start {
   static constexpr int calls = 2;  ///< the trust of steps that are calls of a model
+  static constexpr int by_hand = 5;
+  static constexpr std::int64_t least_steps = 10;  ///< or it was only a trial of the next
 
   timestamp time = 0;
   int trust = 0;

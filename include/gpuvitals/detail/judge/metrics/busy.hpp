@@ -36,10 +36,12 @@ inline measurement measure_input_wait(const analysis& job) {
   if (job.missed_work()) return unmeasured(job, {.usual = facts.why_no_busy});
   if (!facts.input_probed) {
     return unmeasured(
-        job, {.usual = "no wait was marked; use run.wait_for_input()",
-              .in_watch = job.steps_were_read() ? hidden_from_outside
-                                                : "the loop has no loader that the hook knows, and "
-                                                  "was never seen waiting for one"});
+        job,
+        {.usual = "no wait was marked; use run.wait_for_input()",
+         .in_watch = job.steps_were_read() ? hidden_from_outside
+                                           : "the loop has no loader that the hook knows, and "
+                                             "was never seen waiting for one",
+         .in_python = "the hook saw no wait for a batch; mark it `with vitals.input_wait():`"});
   }
   const auto waiting = [](const analysis& of, const slice& part) {
     return of.share(part, &slice::idle_for_input);

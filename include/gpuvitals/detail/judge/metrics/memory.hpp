@@ -32,8 +32,10 @@ inline measurement measure_unused_memory(const analysis& job) {
     if (on.reserved && on.used) unused = unused.value_or(0) + *on.reserved - *on.used;
   }
   if (unused) return measured(*unused, "allocator");
-  return unmeasured(job, {.usual = "no allocator reports; use run.report_memory()",
-                          .in_watch = hidden_from_outside});
+  return unmeasured(job,
+                    {.usual = "no allocator reports; use run.report_memory()",
+                     .in_watch = hidden_from_outside,
+                     .in_python = "no allocator of PyTorch or JAX reported its reserve on a GPU"});
 }
 
 /// The growth, or else what the run needs before that can be told.
@@ -77,7 +79,8 @@ inline measurement measure_memory_after_exit(const analysis& job) {
   const std::optional<aftermath>& left = job.run.after_exit;
   if (!left) {
     return unmeasured(job, {.usual = "only a scenario's supervisor outlives the job",
-                            .in_watch = "the job had not ended"});
+                            .in_watch = "the job had not ended",
+                            .in_python = "only `gpuvitals watch` outlives the job"});
   }
   if (!left->memory) return without_memory(job);
   const memory_source from = job.run.facts.memory_from;

@@ -57,8 +57,10 @@ measurement measure_latency(const analysis& job) {
 inline measurement measure_throughput(const analysis& job) {
   if (job.steps == 0) return without_steps(job);
   if (job.steady.samples == 0) {
-    return unmeasured(job, {.usual = "no step has a size; use run.step(batch_size)",
-                            .in_watch = "the job's output does not count samples"});
+    return unmeasured(job,
+                      {.usual = "no step has a size; use run.step(batch_size)",
+                       .in_watch = "the job's output does not count samples",
+                       .in_python = "no step has a size; use `with vitals.step(batch_size):`"});
   }
   const auto per_second = [](const analysis&, const slice& part) {
     return static_cast<double>(part.samples) / to_seconds(std::max<timestamp>(part.length(), 1));
