@@ -92,10 +92,8 @@ class job_output {
       descriptor& tap = one.tap;
       const ssize_t got = tap ? ::read(tap.get(), block.data(), block.size()) : -1;
       if (got == 0) tap = {};
-      if (got <= 0) continue;
-      const std::string_view text{block.data(), static_cast<std::size_t>(got)};
-      skipped = skipped || text.find(relay_gap.substr(1)) != std::string_view::npos;
-      reader(text);
+      if (got >= 0) skipped = skipped || one.has_skipped();
+      if (got > 0) reader({block.data(), static_cast<std::size_t>(got)});
     }
     if (logs_.empty()) return;
     // The events only wake us.

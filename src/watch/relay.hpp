@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,13 +10,19 @@
 #include <climits>
 
 #include <gpuvitals/detail/os/posix.hpp>
+#include <gpuvitals/detail/os/process_tree.hpp>
 
 #include "helper.hpp"
 
 namespace gpuvitals::detail::tool {
 
 inline constexpr int pipe_size = 1 << 20;
-inline constexpr std::string_view relay_gap = "\n\x18gpuvitals-gap\x18\n";
+
+/// What the job's pipe grows to in a flood. All that it holds fits into the copy, with room left.
+inline constexpr int inlet_size = pipe_size / 2;
+
+/// Ends the line that a gap has cut short. The control character makes the reader drop it.
+inline constexpr std::string_view relay_gap = "\x18\n";
 
 /// The job keeps the real terminal for its input and its signals. What it does to the
 /// pseudo-terminal, through which its output goes, has to reach the real one, and vice versa.
@@ -78,46 +85,120 @@ inline std::string_view first_lines(std::string_view text) {
   return end == std::string_view::npos ? text : text.substr(0, end + 1);
 }
 
-/// The inside of the relay's process.
-struct relay_loop {
-  int source, destination, tap, stay;
-  terminal_mirror terminal;
+/// The relay's end of the copy that `watch` reads. Nothing here ever waits.
+struct tap_writer {
+  int file;
+  int skips;  ///< an eventfd, since the news of a gap must not need room in the copy
   bool gap_owed = false;
-  std::size_t held = 0;  ///< the start of a line, at the front of the block
+  timestamp rest_until = 0;
+
+  void write(std::string_view text) {
+    if (file < 0 || text.empty()) return;
+    if (!mark_gap() || ::write(file, text.data(), text.size()) != std::ssize(text)) skip();
+  }
+
+  /// Of a flood that is too fast to be read, most is left out at once. To read all that it could,
+  /// `watch` would take a whole core from the job.
+  void tee(int source, std::size_t size) {
+    if (file < 0) return;
+    if (now() < rest_until) return skip();
+    if (mark_gap() && std::cmp_equal(::tee(source, file, size, SPLICE_F_NONBLOCK), size)) return;
+    rest_until = now() + second / 10;
+    skip();
+  }
+
+ private:
+  bool mark_gap() {
+    gap_owed = gap_owed && ::write(file, relay_gap.data(), relay_gap.size()) < 0;
+    return !gap_owed;
+  }
+
+  void skip() {
+    if (!std::exchange(gap_owed, true)) ::eventfd_write(skips, 1);
+  }
+};
+
+/// The inside of the relay's process.
+class relay_loop {
+ public:
+  /// Nothing may have been written to `source` yet.
+  relay_loop(int source, int destination, tap_writer tap, int stay, terminal_mirror terminal)
+      : source_(source),
+        destination_(destination),
+        stay_(stay),
+        tap_(tap),
+        terminal_(terminal),
+        can_splice_(!terminal.active() && can_splice()) {}
 
   void run() {
     for (bool open = true; open;) {
-      std::array<pollfd, 3> files{{{source, POLLIN, 0}, {stay, POLLIN, 0}, {destination, 0, 0}}};
-      ::poll(files.data(), files.size(), held > 0 ? 0 : terminal.active() ? 100 : -1);
-      terminal.update();
+      std::array<pollfd, 3> files{{{source_, POLLIN, 0}, {stay_, POLLIN, 0}, {destination_, 0, 0}}};
+      ::poll(files.data(), files.size(), held_ > 0 ? 0 : terminal_.active() ? 100 : -1);
+      terminal_.update();
       ssize_t got = pass_some();
       if (files[1].revents != 0) {
         // No more than a pipe holds can be from before the request. An orphan may write for ever.
         for (ssize_t passed = 0; got > 0 && passed < pipe_size; passed += got) got = pass_some();
-        ::close(std::exchange(tap, -1));
-        ::close(std::exchange(stay, -1));
+        ::close(std::exchange(tap_.file, -1));
+        ::close(std::exchange(stay_, -1));
       }
       open = got >= 0 && files[2].revents == 0;
     }
-    terminal.update();
+    terminal_.update();
+  }
+
+ private:
+  /// A socket would take a part of a page, and a sandbox may lack the calls.
+  [[nodiscard]] bool can_splice() const {
+    struct stat kind{};
+    const auto finds_nothing = [](ssize_t moved) { return moved < 0 && errno == EAGAIN; };
+    return ::fstat(destination_, &kind) == 0 && !S_ISSOCK(kind.st_mode) &&
+           ::isatty(destination_) == 0 &&
+           finds_nothing(::tee(source_, tap_.file, 1, SPLICE_F_NONBLOCK)) &&
+           finds_nothing(::splice(source_, nullptr, destination_, nullptr, 1, SPLICE_F_NONBLOCK));
+  }
+
+  [[nodiscard]] std::size_t waiting() const {
+    int bytes = 0;
+    ::ioctl(source_, FIONREAD, &bytes);
+    return static_cast<std::size_t>(bytes);
   }
 
   /// The bytes read. Negative once either side is gone: the job's next write then fails.
   ssize_t pass_some() {
-    static std::array<char, std::size_t{1} << 18U> block;
-    const ssize_t got = ::read(source, block.data() + held, block.size() - held);
+    // A pipe holds 16 pages, however little is on them, so single lines are copied.
+    constexpr std::size_t flood = std::size_t{1} << 15U;
+    const std::size_t size = can_splice_ ? waiting() : 0;
+    return size >= flood ? move_pages(size) : copy_lines();
+  }
+
+  /// A write that a pipe takes in one piece lies on one page, and pages move whole.
+  ssize_t move_pages(std::size_t size) {
+    // Only now, since a user's pipes share a quota.
+    const bool roomy = ::fcntl(source_, F_SETPIPE_SZ, inlet_size) > 0;
+    tap_.tee(source_, size);
+    if (!deliver({block_.data(), std::exchange(held_, 0)})) return -1;
+    for (std::size_t left = size; left > 0; left = std::min(left, waiting())) {
+      const ssize_t moved = ::splice(source_, nullptr, destination_, nullptr, left, 0);
+      if (moved < 0 && !await_room()) return -1;
+      if (moved > 0) left -= static_cast<std::size_t>(moved);
+    }
+    // Waking us for each of its writes would cost the job more than the writes do.
+    if (roomy && size < inlet_size) pause_for(200 * microsecond);
+    return static_cast<ssize_t>(size);
+  }
+
+  ssize_t copy_lines() {
+    const ssize_t got = ::read(source_, block_.data() + held_, block_.size() - held_);
     const bool gone = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     const auto fresh = static_cast<std::size_t>(std::max<ssize_t>(got, 0));
-    const std::string_view text{block.data(), held + fresh};
-    if (tap >= 0 && fresh > 0) {
-      gap_owed = gap_owed && ::write(tap, relay_gap.data(), relay_gap.size()) < 0;
-      gap_owed = gap_owed || ::write(tap, block.data() + held, fresh) != got;
-    }
+    const std::string_view text{block_.data(), held_ + fresh};
+    tap_.write(text.substr(held_));
     // A read can end within a line. Its start waits for one more read, which never blocks.
     const std::size_t unfinished = text.size() - (text.rfind('\n') + 1);
-    held = fresh > 0 && unfinished < PIPE_BUF ? unfinished : 0;
-    if (!deliver(text.substr(0, text.size() - held)) || gone) return -1;
-    std::memmove(block.data(), block.data() + text.size() - held, held);
+    held_ = fresh > 0 && unfinished < PIPE_BUF ? unfinished : 0;
+    if (!deliver(text.substr(0, text.size() - held_)) || gone) return -1;
+    std::memmove(block_.data(), block_.data() + text.size() - held_, held_);
     return static_cast<ssize_t>(fresh);
   }
 
@@ -125,18 +206,29 @@ struct relay_loop {
   [[nodiscard]] bool deliver(std::string_view text) const {
     while (!text.empty()) {
       const std::string_view lines = first_lines(text);
-      const ssize_t written = ::write(destination, lines.data(), lines.size());
-      if (written >= 0) {
-        text.remove_prefix(static_cast<std::size_t>(written));
-      } else if (errno == EAGAIN) {
-        pollfd room{destination, POLLOUT, 0};
-        ::poll(&room, 1, -1);
-      } else if (errno != EINTR) {
-        return false;
-      }
+      const ssize_t written = ::write(destination_, lines.data(), lines.size());
+      if (written < 0 && !await_room()) return false;
+      if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
     }
     return true;
   }
+
+  /// After a write that failed. False if another would fail too.
+  [[nodiscard]] bool await_room() const {
+    if (errno != EAGAIN) return errno == EINTR;
+    pollfd room{destination_, POLLOUT, 0};
+    ::poll(&room, 1, -1);
+    return true;
+  }
+
+  /// One read empties the pipe, and so never ends within one of the job's writes.
+  static inline std::array<char, inlet_size + PIPE_BUF> block_;
+
+  int source_, destination_, stay_;
+  tap_writer tap_;
+  terminal_mirror terminal_;
+  bool can_splice_;
+  std::size_t held_ = 0;  ///< the start of a line, at the front of the block
 };
 
 /// Passes the job's output on to one of our own files, and gives us a copy. It is a process of its
@@ -170,9 +262,11 @@ class relay {
       ::fcntl(file, F_SETFL, O_NONBLOCK);
     }
     ::fcntl(copy.writing.get(), F_SETPIPE_SZ, pipe_size);
-    relay_loop loop{output.reading.get(), destination, copy.writing.get(), stay.reading.get(),
-                    terminal};
-    process_ = start_helper("output-relay", {loop.source, destination, loop.tap, loop.stay},
+    const int source = output.reading.get();
+    const tap_writer writer{copy.writing.get(), skips_.get()};
+    relay_loop loop{source, destination, writer, stay.reading.get(), terminal};
+    process_ = start_helper("output-relay",
+                            {source, destination, writer.file, writer.skips, stay.reading.get()},
                             [&] { loop.run(); });
     inlet = std::move(output.writing);
     tap = std::move(copy.reading);
@@ -188,6 +282,12 @@ class relay {
   /// The copy, which never blocks. What finds no room is left out, and `relay_gap` put there.
   descriptor tap;
 
+  /// Whether anything was left out of the copy since the last call.
+  [[nodiscard]] bool has_skipped() const {
+    eventfd_t count = 0;
+    return ::eventfd_read(skips_.get(), &count) == 0;
+  }
+
   /// Asks for the tap to be closed once all that has been written so far is passed on.
   void drain() { stay_ = {}; }
 
@@ -197,6 +297,7 @@ class relay {
  private:
   int process_ = 0;
   descriptor stay_;
+  descriptor skips_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 };
 
 }  // namespace gpuvitals::detail::tool

@@ -70,6 +70,42 @@ class ToAPipe(WatchTest):
             with os.fdopen(reading) as pipe:
                 self.assertTrue(sorted(pipe.read().splitlines()) == wanted)
 
+    def test_floods_that_share_a_slow_pipe_keep_their_lines_whole_and_in_order(self):
+        job = (
+            "import os, sys\n"
+            "for n in range(3000): os.write(1, f'{sys.argv[1] * (1 + n * 37 % 4000)}\\n'.encode())"
+        )
+        reading, writing = os.pipe()
+        for letter in "abc":
+            self.start([*python(job), letter], stdout=writing)
+        os.close(writing)
+        with os.fdopen(reading, "rb", buffering=0) as pipe:
+            lines = b"".join(iter(lambda: pipe.read(1000), b"")).decode().splitlines()
+        for letter in "abc":
+            wanted = [letter * (1 + n * 37 % 4000) for n in range(3000)]
+            self.assertTrue([line for line in lines if line[0] == letter] == wanted)
+
+    def test_a_pipe_that_is_read_only_at_the_end_holds_many_lines(self):
+        job = python(
+            "import os, time\nfor _ in range(100): os.write(1, b'x\\n'); time.sleep(0.002)"
+        )
+        process = self.start(job)
+        self.assertEqual((process.wait(60), process.stdout.read()), (0, b"x\n" * 100))
+
+    def test_a_flood_that_is_skipped_to_its_end_is_told_of(self):
+        process = self.start(["sh", "-c", "echo; read x; yes | head -c 5000000"])
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        os.write(process.stdin.fileno(), b"\n")
+        self.assertEqual(len(process.stdout.read(5_000_000)), 5_000_000)
+        process.send_signal(signal.SIGCONT)
+        self.assertIn(b"printed faster than it could be read", process.communicate()[1])
+
+    def test_epochs_after_a_flood_are_read(self):
+        script = 'yes "nothing of interest" | head -c 20000000; "$@"'
+        self.start(["sh", "-c", script, "sh", *TRAINER, "healthy"], "--json").communicate()
+        self.assertEqual(len(self.result()["epochs"]), 5)
+
     def test_a_line_without_its_end_is_not_held_back(self):
         process = self.start(["sh", "-c", "printf 'a\\nname? '; read x"])
         self.assertEqual(process.stdout.read(8), b"a\nname? ")

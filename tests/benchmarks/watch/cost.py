@@ -38,9 +38,9 @@ def psutil_loop(pid: int) -> float:
     return time.thread_time() - start
 
 
-def compare_with_psutil(watch: list[str]) -> tuple[Figure, int]:
+def compare_with_psutil(watch: list[str], state: str, what: str, most: float) -> tuple[Figure, int]:
     """Also returns watch's resident memory."""
-    command = [*watch, sys.executable, str(Path(__file__).with_name("tree.py"))]
+    command = [*watch, sys.executable, str(Path(__file__).with_name("tree.py")), state]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as watching:
         assert watching.stdout is not None
@@ -54,7 +54,7 @@ def compare_with_psutil(watch: list[str]) -> tuple[Figure, int]:
         resident = int(psutil.Process(watching.pid).memory_info().rss)
     ratio = statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
     each = " and ".join(f"{statistics.median(side) * 100:.2f} ms" for side in (ours, theirs))
-    return Figure("CPU for a sample, over psutil", ratio, "x", at_most=0.2, detail=each), resident
+    return Figure(what, ratio, "x", at_most=most, detail=each), resident
 
 
 def time_flood(watch: list[str]) -> Figure:
@@ -69,13 +69,14 @@ def time_flood(watch: list[str]) -> Figure:
     alone, watched = zip(*((seconds([]), seconds(watch)) for _ in range(5)), strict=True)
     detail = f"{min(watched):.2f} s and {min(alone):.2f} s, by the wall clock"
     what = "a job that prints 100 MiB, watched over alone"
-    return Figure(what, min(watched) / min(alone), "x", detail=detail)
+    return Figure(what, min(watched) / min(alone), "x", at_most=1.3, detail=detail)
 
 
 def measure(setting: Setting) -> Iterator[Figure]:
     watch = [str(setting.program("gpuvitals")), "watch", "--"]
-    sampling, resident = compare_with_psutil(watch)
+    sampling, resident = compare_with_psutil(watch, "asleep", "CPU for a sample, over psutil", 0.1)
     yield sampling
+    yield compare_with_psutil(watch, "awake", "the same if every process runs", 0.2)[0]
     yield time_flood(watch)
     week = resident + int(subprocess.check_output([setting.program("benchmark-watch-week")]))
     detail = f"{resident / 2**20:.1f} MiB at the start"
