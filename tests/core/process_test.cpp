@@ -1,9 +1,11 @@
-// The launcher and the signal queue.
+// The launcher, the signal queue, and sampling a process.
 
 #include <doctest/doctest.h>
+#include <sys/mman.h>
 
 #include <gpuvitals/detail/os/process_tree.hpp>
 #include <gpuvitals/detail/os/spool.hpp>
+#include <gpuvitals/detail/record/process_sampler.hpp>
 #include <thread>
 
 using namespace gpuvitals;
@@ -49,4 +51,37 @@ TEST_CASE("a forked child has a thread id of its own") {
   const int child = detail::fork_child(
       [] { return detail::this_thread_id() == static_cast<std::uint32_t>(getpid()) ? 0 : 1; });
   CHECK(detail::wait_for(child) == 0);
+}
+
+TEST_CASE("the next sample shows what a thread of an idle process did, and the process's end") {
+  constexpr std::size_t size = 4 << 20;
+  const detail::pipe_ends go, done;
+  const int child = detail::fork_child([&] {
+    std::thread{[&] {
+      char letter = 0;
+      while (write(done.writing.get(), "x", 1) == 1 && read(go.reading.get(), &letter, 1) == 1)
+        (void)mmap(nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    }}.join();
+    return 0;
+  });
+  detail::process_sampler sampler;
+  detail::trace run;
+  detail::timestamp time = detail::second;
+  const auto memory = [&] {
+    sampler.sample_at(time += 50 * detail::millisecond, run, {child});
+    return run.series_of(detail::gauge::anonymous_memory, child).points.back().last;
+  };
+  char letter = 0;
+  REQUIRE(read(done.reading.get(), &letter, 1) == 1);
+  double before = 0;
+  for (int i = 0; i < 5; ++i) before = memory();
+  CHECK(run.series_of(detail::gauge::cpu_time, child).points.back().time == time);
+  REQUIRE(write(go.writing.get(), "x", 1) == 1);
+  REQUIRE(read(done.reading.get(), &letter, 1) == 1);
+  CHECK(memory() > before + size / 2.0);
+  for (int i = 0; i < 5; ++i) memory();
+  kill(child, SIGKILL);
+  detail::wait_for(child);
+  memory();
+  CHECK(!sampler.follows(child));
 }

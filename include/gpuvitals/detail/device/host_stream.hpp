@@ -135,7 +135,8 @@ class host_timeline final : public sampler {
     const int worker = stream_->worker_id();
     if (worker == 0) return;
     proc_file::buffer text;
-    if (const auto queued = nth_number(proc_file{worker, "schedstat", false}.read(text), 1))
+    if (const auto queued =
+            nth_number(proc_file{proc_path(worker, "schedstat"), false}.read(text), 1))
       out.add(gauge::stream_queue_wait, worker, now(), *queued / 1e9);
   }
 

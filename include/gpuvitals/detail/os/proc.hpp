@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,25 +38,23 @@ inline std::optional<double> nth_number(std::string_view line, int skipped) {
   return parse_number<double>(trimmed(take_until(line, ' ')));
 }
 
-/// A short file of one process. Keeping it open halves the cost of a reading.
+/// A short file in /proc. Keeping it open halves the cost of a reading.
 class proc_file {
  public:
   using buffer = std::array<char, 1024>;
 
-  proc_file(int pid, const char* name, bool keep_open)
-      : pid_(pid), name_(name), keep_open_(keep_open) {}
+  proc_file(std::string path, bool keep_open) : path_(std::move(path)), keep_open_(keep_open) {}
 
   /// Empty if it cannot be read.
   std::string_view read(buffer& into) {
-    if (!file_) file_ = descriptor{::open(proc_path(pid_, name_).c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file_) file_ = descriptor{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
     const ssize_t got = ::pread(file_.get(), into.data(), into.size(), 0);
     if (!keep_open_) file_ = descriptor{};
     return {into.data(), got > 0 ? static_cast<std::size_t>(got) : 0};
   }
 
  private:
-  int pid_;
-  const char* name_;
+  std::string path_;
   bool keep_open_;
   descriptor file_;
 };
@@ -103,6 +102,12 @@ inline std::optional<process_state> read_process(int pid) {
   return parse_process(read_file(proc_path(pid, "stat")).value_or(""));
 }
 
+/// For `cpu_now`, which gives the time of all its threads in nanoseconds, where `stat` has ticks.
+inline std::optional<clockid_t> cpu_clock_of(int pid) {
+  clockid_t clock = 0;
+  return ::clock_getcpuclockid(pid, &clock) == 0 ? std::optional{clock} : std::nullopt;
+}
+
 /// The command line of a running process.
 inline std::vector<std::string> command_of(int pid) {
   const std::string line = read_file(proc_path(pid, "cmdline")).value_or("");
@@ -137,9 +142,8 @@ inline bool contains(const std::vector<int>& pids, int pid) {
   return std::find(pids.begin(), pids.end(), pid) != pids.end();
 }
 
-/// The PID that the system gave out last; 0 if that is unknown.
-inline int newest_pid() {
-  const std::string load = read_file("/proc/loadavg").value_or("");
+/// The PID that the system gave out last, by the text of /proc/loadavg; 0 if that is unknown.
+inline int newest_pid(std::string_view load) {
   return parse_number<int>(trimmed(load.substr(load.rfind(' ') + 1))).value_or(0);
 }
 

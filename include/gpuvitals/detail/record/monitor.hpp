@@ -109,7 +109,8 @@ class monitor {
   }
 
   bool has_new_child() {
-    const int before = std::exchange(newest_pid_, newest_pid());
+    proc_file::buffer text;
+    const int before = std::exchange(newest_pid_, newest_pid(load_.read(text)));
     if (newest_pid_ <= 0 || newest_pid_ < before || newest_pid_ - before > 200) return true;
     for (int pid = before + 1; pid <= newest_pid_; ++pid) {
       const auto state = read_process(pid);
@@ -143,6 +144,7 @@ class monitor {
   process_sampler processes_;
   rank_sampler ranks_;
   std::vector<int> members_;
+  proc_file load_{"/proc/loadavg", true};
   int newest_pid_ = 0;
   timestamp first_sample_ = 0, searched_ = 0, rest_until_ = 0;
 };

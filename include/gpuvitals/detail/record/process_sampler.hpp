@@ -65,10 +65,10 @@ class process_sampler final : public sampler {
   struct followed {
     followed(int process, bool keep_open)
         : pid(process),
-          stat(process, "stat", keep_open),
-          statm(process, "statm", keep_open),
-          io(process, "io", keep_open),
-          schedstat(process, "schedstat", keep_open) {}
+          stat(proc_path(process, "stat"), keep_open),
+          statm(proc_path(process, "statm"), keep_open),
+          io(proc_path(process, "io"), keep_open),
+          schedstat(proc_path(process, "schedstat"), keep_open) {}
 
     int pid;
     proc_file stat, statm, io, schedstat;
@@ -77,9 +77,46 @@ class process_sampler final : public sampler {
     running_totals totals{};
     bool shows_reads = false, reads_disk = false, blocked = false, thread_blocked = false;
     double disk_wait = 0, swapped = 0, threads = 0, allowed_cpus = 0;
+    double cpu_seconds = 0, user_seconds = 0;
+    std::optional<double> anonymous_memory{}, run_queue_wait{};
+    bool seems_idle = false;  ///< by its last two readings
+    std::optional<clockid_t> clock = cpu_clock_of(pid);
+    timestamp run_time = 0;  ///< by that clock, before the last reading; 0 if unknown
   };
 
+  /// False if the process has ended.
   bool read(followed& one, timestamp time, trace& out) const {
+    const bool thorough = time >= one.slow_due;
+    if ((may_have_run(one) || thorough) && !read_figures(one)) return false;
+    if (thorough) {  // these cost more than all the rest
+      one.slow_due = time + second;
+      const std::string status = read_file(proc_path(one.pid, "status")).value_or("");
+      one.swapped = proc_field(status, "VmSwap:").value_or(0) * kibi;
+      one.allowed_cpus = allowed_cpus_of(one.pid);
+      one.thread_blocked = std::exchange(one.reads_disk, false) && has_blocked_thread(one.pid);
+    }
+    if ((one.blocked || one.thread_blocked) && one.last_seen != 0) {
+      one.disk_wait += to_seconds(time - one.last_seen);
+    }
+    one.last_seen = time;
+
+    out.add(gauge::cpu_time, one.pid, time, one.cpu_seconds);
+    if (user_time_ == user_time::kept) out.add(gauge::user_time, one.pid, time, one.user_seconds);
+    if (one.anonymous_memory)
+      out.add(gauge::anonymous_memory, one.pid, time, *one.anonymous_memory);
+    if (one.run_queue_wait) out.add(gauge::run_queue_wait, one.pid, time, *one.run_queue_wait);
+    out.add(gauge::disk_wait, one.pid, time, one.disk_wait);
+    return true;
+  }
+
+  /// Launchers and waiting workers are most of a tree. If none of a process's threads has run, its
+  /// figures are as they were, and its clock tells that for a fraction of their cost.
+  static bool may_have_run(followed& one) {
+    const timestamp run_time = one.seems_idle && one.clock ? cpu_now(*one.clock) : 0;
+    return std::exchange(one.run_time, run_time) != run_time || run_time == 0;
+  }
+
+  static bool read_figures(followed& one) {
     proc_file::buffer text;
     const auto state = parse_process(one.stat.read(text));
     if (!state || state->ended) return false;
@@ -87,19 +124,18 @@ class process_sampler final : public sampler {
     one.threads = state->threads;
     one.blocked = state->blocked;
     one.totals.major_faults = state->major_faults;
-    out.add(gauge::cpu_time, one.pid, time, state->cpu_seconds);
-    if (user_time_ == user_time::kept)
-      out.add(gauge::user_time, one.pid, time, state->user_seconds);
+    one.seems_idle = !state->blocked && state->cpu_seconds == one.cpu_seconds;
+    one.cpu_seconds = state->cpu_seconds;
+    one.user_seconds = state->user_seconds;
 
     // Shared mappings, the host device's among them, are resident but not anonymous.
     const std::string_view pages = one.statm.read(text);
-    if (const auto resident = nth_number(pages, 1); resident > 0.0) {
-      const double anonymous = *resident - nth_number(pages, 2).value_or(0);
-      out.add(gauge::anonymous_memory, one.pid, time, anonymous * ::getpagesize());
-    }
-    if (const auto queued = nth_number(one.schedstat.read(text), 1)) {
-      out.add(gauge::run_queue_wait, one.pid, time, *queued / 1e9);
-    }
+    one.anonymous_memory.reset();
+    if (const auto resident = nth_number(pages, 1); resident > 0.0)
+      one.anonymous_memory = (*resident - nth_number(pages, 2).value_or(0)) * ::getpagesize();
+    one.run_queue_wait = nth_number(one.schedstat.read(text), 1);
+    if (one.run_queue_wait) *one.run_queue_wait /= 1e9;
+
     const std::string_view io = one.io.read(text);
     if (const auto from_disk = proc_field(io, "read_bytes:")) {
       one.reads_disk |= one.shows_reads && *from_disk > one.totals.disk_bytes;
@@ -108,19 +144,6 @@ class process_sampler final : public sampler {
       one.totals.bytes_read = proc_field(io, "rchar:").value_or(0);
       one.totals.disk_written = proc_field(io, "write_bytes:").value_or(0);
     }
-
-    if (time >= one.slow_due) {  // these cost more than all the rest
-      one.slow_due = time + second;
-      const std::string status = read_file(proc_path(one.pid, "status")).value_or("");
-      one.swapped = proc_field(status, "VmSwap:").value_or(0) * kibi;
-      one.allowed_cpus = allowed_cpus_of(one.pid);
-      one.thread_blocked = std::exchange(one.reads_disk, false) && has_blocked_thread(one.pid);
-    }
-    if ((state->blocked || one.thread_blocked) && one.last_seen != 0) {
-      one.disk_wait += to_seconds(time - one.last_seen);
-    }
-    out.add(gauge::disk_wait, one.pid, time, one.disk_wait);
-    one.last_seen = time;
     return true;
   }
 
