@@ -1,8 +1,12 @@
 #include "changes.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <future>
 #include <set>
+
+#include <gpuvitals/detail/os/proc.hpp>
 
 #include "count_steps.hpp"
 #include "gate/cost_scale.hpp"
@@ -171,23 +175,51 @@ class series_reader {
   std::size_t confirmed_ = 0;  ///< the places after these are suspects
 };
 
+std::vector<change> changes_in(const history& past, const benchmark_history& benchmark,
+                               const metric_series& series, const settings& wanted,
+                               std::size_t fresh_nights) {
+  std::vector<change> changes;
+  for (std::size_t first = 0, end = 0; first < series.points.size(); first = end) {
+    std::vector<double> values;
+    while (end < series.points.size() &&
+           series.points[end].revision == series.points[first].revision)
+      values.push_back(series.points[end++].value);
+    series_reader{past, benchmark, series, first, std::move(values)}.add_changes(
+        wanted, fresh_nights, changes);
+  }
+  return changes;
+}
+
+/// Calls `work` with each number below `count`, on as many CPUs as we may use.
+template <class Work>
+void for_each_in_parallel(std::size_t count, const Work& work) {
+  constexpr int most_threads = 8;
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < count; i = next++) work(i);
+  };
+  // Where no thread may be started, this policy leaves all the work to us.
+  std::vector<std::future<void>> others;
+  for (int more = std::min(allowed_cpus_of(0), most_threads) - 1; more > 0; --more)
+    others.push_back(std::async(std::launch::async | std::launch::deferred, take_turns));
+  take_turns();
+  for (std::future<void>& other : others) other.get();
+}
+
 }  // namespace
 
 std::vector<change> find_changes(const history& past, const settings& wanted,
                                  std::size_t fresh_nights) {
-  std::vector<change> changes;
+  std::vector<std::pair<const benchmark_history*, const metric_series*>> all;
   for (const benchmark_history& benchmark : past.benchmarks) {
-    for (const metric_series& series : benchmark.metrics) {
-      for (std::size_t first = 0, end = 0; first < series.points.size(); first = end) {
-        std::vector<double> values;
-        while (end < series.points.size() &&
-               series.points[end].revision == series.points[first].revision)
-          values.push_back(series.points[end++].value);
-        series_reader{past, benchmark, series, first, std::move(values)}.add_changes(
-            wanted, fresh_nights, changes);
-      }
-    }
+    for (const metric_series& series : benchmark.metrics) all.emplace_back(&benchmark, &series);
   }
+  std::vector<std::vector<change>> found(all.size());
+  for_each_in_parallel(all.size(), [&](std::size_t i) {
+    found[i] = changes_in(past, *all[i].first, *all[i].second, wanted, fresh_nights);
+  });
+  std::vector<change> changes;
+  for (std::vector<change>& some : found) std::ranges::move(some, std::back_inserter(changes));
   return changes;
 }
 
