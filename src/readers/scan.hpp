@@ -4,7 +4,9 @@
 // compile and to run.
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -19,6 +21,44 @@ inline constexpr auto nowhere = std::string_view::npos;
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+/// There must be few enough of them to fit.
+constexpr std::int64_t value_of_digits(std::string_view digits) {
+  std::int64_t value = 0;
+  for (const char digit : digits) value = 10 * value + (digit - '0');
+  return value;
+}
+
+/// Sixteen characters, which one instruction compares.
+using character_block [[gnu::vector_size(16)]] = char;
+
+/// Whether `test`, which compares a block, holds for any character.
+template <class Test>
+bool any_character(std::string_view text, Test test) {
+  using halves [[gnu::vector_size(16)]] = std::uint64_t;
+  constexpr std::size_t size = sizeof(character_block);
+  halves found{};
+  const auto add = [&](character_block block) { found |= std::bit_cast<halves>(test(block)); };
+  if (text.size() < size) {
+    for (const char c : text) add(character_block{} + c);
+  } else {
+    for (std::size_t from = 0; from < text.size(); from += size) {
+      character_block block;
+      std::memcpy(&block, &text[std::min(from, text.size() - size)], size);
+      add(block);
+    }
+  }
+  return (found[0] | found[1]) != 0;
+}
+
+template <char... Wanted>
+bool has_character(std::string_view text) {
+  return any_character(text, [](character_block block) { return ((block == Wanted) | ...); });
+}
+
+inline bool has_digit(std::string_view text) {
+  return any_character(text, [](character_block block) { return (block >= '0') & (block <= '9'); });
+}
 
 /// Up to the first line feed or carriage return.
 inline std::size_t length_of_line(std::string_view text) {
@@ -76,7 +116,7 @@ struct scanner {
 
   std::string_view letters() {
     skip_blanks();
-    return take_while(is_letter);
+    return take_while([](char c) { return is_letter(c); });
   }
 
   /// At most twelve digits, so that sums and products of what a file claims cannot overflow.
@@ -86,7 +126,7 @@ struct scanner {
     const std::string_view digits = ahead.take_while(is_digit);
     if (digits.empty() || digits.size() > 12) return std::nullopt;
     *this = ahead;
-    return parse_number<std::int64_t>(digits);
+    return value_of_digits(digits);
   }
 
   /// "12" or "12.5"; never negative.

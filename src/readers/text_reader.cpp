@@ -60,24 +60,15 @@ trace join_readings(std::vector<file_readings> files) {
 /// Undoes what terminals, browsers and word processors do to a line.
 std::string_view without_decoration(std::string_view raw, std::string& clean) {
   // The changes below all have one of these bytes. Those of a drawn bar mostly do not.
-  enum : std::uint8_t { control = 1, special = 2 };
-  static constexpr auto kinds = [] {
-    std::array<std::uint8_t, 256> all{};
-    for (const char c : {'\0', '\b', '\033'}) all[static_cast<unsigned char>(c)] = control;
-    for (const char c : {'&', '\\', '\x80', '\xC2', '\xEF'})
-      all[static_cast<unsigned char>(c)] = special;
-    return all;
-  }();
-  unsigned found = 0;
-  for (const char c : raw) found |= kinds[static_cast<unsigned char>(c)];
-  if (found == 0) return raw;
+  const bool special = has_character<'&', '\\', '\x80', '\xC2', '\xEF'>(raw);
+  if (!special && !has_character<'\0', '\b', '\033'>(raw)) return raw;
   static const named_values changes{{"\u00A0", " "}, {"\u202F", " "}, {"\u2007", " "},
                                     {"\u2009", " "}, {"\u200B", ""},  {"\uFEFF", ""},
                                     {"\u2013", "-"}, {"&nbsp;", " "}, {"&lt;", "<"},
                                     {"&gt;", ">"},   {"\\|", "|"}};
   clean.clear();
   append_plain(clean, raw);
-  if ((found & special) == 0) return clean;
+  if (!special) return clean;
   const bool markup = has(clean, "</");  // in XML, "&lt;" is not ours to change
   for (const auto& [from, to] : changes) {
     if (has(clean, from) && !(markup && from[0] == '&')) boost::replace_all(clean, from, to);
@@ -85,8 +76,9 @@ std::string_view without_decoration(std::string_view raw, std::string& clean) {
   return clean;
 }
 
-/// Takes off quote marks, and the time that a logger put before the line.
-std::optional<double> take_prefix(std::string_view& line) {
+/// Takes off quote marks, and the time that a logger put before the line. Calls between the small
+/// functions that scan a time would cost more than the scanning.
+[[gnu::flatten]] std::optional<double> take_prefix(std::string_view& line) {
   scanner text{line};
   while (text.take(">")) {
   }
@@ -163,8 +155,10 @@ void text_reader::read_line(std::string_view raw, char ending) {
   // A table's own date stands alone on the line above it.
   if (time) last_time_ = time;
   if (scanner date{line}; const auto alone = take_worded_time(date)) last_time_ = alone;
+  if (line.empty()) return;
+  const text_line offered{line, time, last_time_};
   for (const auto& reader : readers_) {
-    if (line.empty() || reader->read({line, time, last_time_})) return;
+    if (reader->read(offered)) return;
   }
 }
 

@@ -4,6 +4,7 @@
 // a date that could be day-first or month-first gives way to the time of day.
 
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <ctime>
 
@@ -31,7 +32,13 @@ inline std::optional<std::tm> take_formatted(scanner& text,
   return std::nullopt;
 }
 
-inline double seconds_since_1970(std::tm parts) { return static_cast<double>(::timegm(&parts)); }
+/// As `timegm`, in a fraction of its time.
+inline double seconds_since_1970(const std::tm& parts) {
+  const std::chrono::sys_days date =
+      std::chrono::year{parts.tm_year + 1900} / (parts.tm_mon + 1) / parts.tm_mday;
+  return seconds_a_day * static_cast<double>(date.time_since_epoch().count()) +
+         (3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec);
+}
 
 /// ".3" or ",338", which `strptime` has no format for.
 inline std::optional<double> take_fraction(scanner& text) {
@@ -39,7 +46,10 @@ inline std::optional<double> take_fraction(scanner& text) {
   const std::string_view digits = scanner{text.rest.substr(1)}.take_while(is_digit);
   if (digits.size() < (text.rest[0] == ',' ? 3U : 1U)) return std::nullopt;
   text.rest.remove_prefix(1 + digits.size());
-  return parse_number<double>("0." + std::string(digits));
+  const std::string_view kept = digits.substr(0, 15);  // which a double holds exactly
+  double scale = 1;
+  for (std::size_t i = 0; i < kept.size(); ++i) scale *= 10;
+  return static_cast<double>(value_of_digits(kept)) / scale;
 }
 
 /// "16:13:13.338", "4:13:13 PM" or "16:13:13,338+02:00". A time elapsed may go past 24 hours.
@@ -52,7 +62,8 @@ inline std::optional<double> take_time_of_day(scanner& text) {
   const auto fraction = take_fraction(ahead);
   // A spreadsheet drops the seconds; or the hours, as in "13:13.3", from a time with a fraction.
   *seconds = *seconds * (colons == 1 && !fraction ? 60 : 1) + fraction.value_or(0);
-  if (is_any(ahead.rest.substr(0, 1), {"Z", "+", "-"})) take_formatted(ahead, {"%z"});
+  if (ahead.rest.starts_with('Z') || ahead.rest.starts_with('+') || ahead.rest.starts_with('-'))
+    take_formatted(ahead, {"%z"});
   text = ahead;
   if (const std::string_view half = ahead.letters(); half == "AM" || half == "PM") {
     *seconds = std::fmod(*seconds, seconds_a_day / 2) + (half == "PM" ? seconds_a_day / 2 : 0);
@@ -61,13 +72,15 @@ inline std::optional<double> take_time_of_day(scanner& text) {
   return seconds;
 }
 
-/// "Fri Jun 10 03:01:47 2022", with or without the weekday, a zone and the year.
-inline std::optional<double> take_worded_time(scanner& text) {
-  // strptime is slow to say no.
-  const std::string_view first = scanner{text}.letters();
-  if (first.size() != 3 ||
-      !has("Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", first))
-    return std::nullopt;
+/// strptime is slow to say no.
+inline bool starts_with_day_or_month(scanner text) {
+  text.skip_blanks();
+  const std::string_view first = scanner{text.rest.substr(0, 4)}.letters();
+  return first.size() == 3 && first[0] <= 'Z' &&
+         has("Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", first);
+}
+
+inline std::optional<double> take_named_day_and_time(scanner& text) {
   scanner ahead = text;
   auto day = take_formatted(ahead, {"%a %b %d", "%b %d"});
   const auto time = day ? take_time_of_day(ahead) : std::nullopt;
@@ -81,9 +94,16 @@ inline std::optional<double> take_worded_time(scanner& text) {
   return seconds_since_1970(*day) + *time;
 }
 
+/// "Fri Jun 10 03:01:47 2022", with or without the weekday, a zone and the year. Every line of a
+/// log is asked for one, and a call that returns an optional costs more than the test.
+[[gnu::always_inline]] inline std::optional<double> take_worded_time(scanner& text) {
+  if (!starts_with_day_or_month(text)) return std::nullopt;
+  return take_named_day_and_time(text);
+}
+
 /// A time of day with whatever date stands before it, in seconds.
 inline std::optional<double> take_wall_time(scanner& text) {
-  if (!has(text.rest.substr(0, 64), ":")) return std::nullopt;
+  if (text.rest.substr(0, 64).find(':') == nowhere) return std::nullopt;
   if (const auto worded = take_worded_time(text)) return worded;
   if (scanner first = text; first.skip_blanks(), first.take_while(is_digit).empty())
     return std::nullopt;
@@ -92,8 +112,9 @@ inline std::optional<double> take_wall_time(scanner& text) {
   const bool dated = day && day->tm_year > 0;
   if (!dated) ahead = text;
   // %Y stands for any number here, since the order of day, month and year is unknown.
-  if (dated || take_formatted(ahead, {"%Y-%Y-%Y", "%Y/%Y/%Y", "%Y.%Y.%Y"}))
-    take_formatted(ahead, {"T", "_"});
+  if (dated || take_formatted(ahead, {"%Y-%Y-%Y", "%Y/%Y/%Y", "%Y.%Y.%Y"})) {
+    if (!ahead.take("T")) ahead.take("_");
+  }
   const auto time = take_time_of_day(ahead);
   if (!time) return std::nullopt;
   text = ahead;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <bitset>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -14,9 +15,8 @@ class phrase_finder {
   static constexpr std::size_t shortest = 6;
 
   void add(std::string_view phrase, std::size_t number) {
-    std::uint64_t window = 0;
-    for (const char c : phrase.substr(0, shortest)) window = moved(window, c);
-    const entry added{hash_of(window), phrase, number};
+    for (std::size_t at = 0; at < stride; ++at) samples_[hash_of<sample>(&phrase[at])] = true;
+    const entry added{hash_of<shortest>(phrase.data()), phrase, number};
     starts_[added.hash] = true;
     entries_.insert(std::ranges::upper_bound(entries_, added.hash, {}, &entry::hash), added);
   }
@@ -24,36 +24,38 @@ class phrase_finder {
   /// Calls `found` with the number of each phrase in `line`, and its place.
   template <class Found>
   void find(std::string_view line, const Found& found) const {
-    std::uint64_t window = 0;
-    for (std::size_t end = 0; end < line.size();) {
-      window = moved(window, line[end++]);
-      const std::uint16_t hash = hash_of(window);
-      if (!starts_[hash] || end < shortest) [[likely]]
+    for (std::size_t last = stride - 1; last + sample <= line.size(); last += stride) {
+      if (!samples_[hash_of<sample>(&line[last])]) [[likely]]
         continue;
-      for (const entry& known : std::ranges::equal_range(entries_, hash, {}, &entry::hash)) {
-        if (line.substr(end - shortest).starts_with(known.phrase))
-          found(known.number, end - shortest);
+      for (std::size_t at = last + 1 - stride; at <= last && at + shortest <= line.size(); ++at) {
+        const std::uint16_t hash = hash_of<shortest>(&line[at]);
+        if (!starts_[hash]) continue;
+        for (const entry& known : std::ranges::equal_range(entries_, hash, {}, &entry::hash)) {
+          if (line.substr(at).starts_with(known.phrase)) found(known.number, at);
+        }
       }
     }
   }
 
  private:
+  /// Wherever a phrase starts, one of the samples that are so far apart lies within its start.
+  static constexpr std::size_t sample = 4, stride = shortest - sample + 1;
+
   struct entry {
     std::uint16_t hash;
     std::string_view phrase;
     std::size_t number;
   };
 
-  static std::uint64_t moved(std::uint64_t window, char c) {
-    return window << 8U | static_cast<unsigned char>(c);
+  template <std::size_t Length>
+  static std::uint16_t hash_of(const char* text) {
+    std::uint32_t head = 0, tail = 0;
+    std::memcpy(&head, text, sample);
+    if constexpr (Length > sample) std::memcpy(&tail, text + Length - sample, sample);
+    return static_cast<std::uint16_t>((head * 0x9E3779B1U + tail * 0x85EBCA6BU) >> 17U);
   }
 
-  /// The multiplier's low zeros drop what has left the window.
-  static std::uint16_t hash_of(std::uint64_t window) {
-    return static_cast<std::uint16_t>((window * (0x9E3779B97F4BU << 16U)) >> 49U);
-  }
-
-  std::array<bool, 1U << 15U> starts_{};
+  std::bitset<1U << 15U> samples_, starts_;
   std::vector<entry> entries_;
 };
 

@@ -64,7 +64,8 @@ inline printed_number take_number(scanner& text) {
     for (; power > 0; --power) scale *= sign == '-' ? 10 : 0.1;
     found.whole = false;
   }
-  found.value = std::min(static_cast<double>(static_cast<std::int64_t>(digits)) / scale, 1e15);
+  found.value = static_cast<double>(static_cast<std::int64_t>(digits));
+  found.value = std::min(found.whole ? found.value : found.value / scale, 1e15);
   text.rest.remove_prefix(at);
   return found;
 }

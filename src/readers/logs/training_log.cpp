@@ -20,8 +20,12 @@ void for_each_cell(std::string_view row, const Visit& visit) {
     visit(text.take_while([&](char c) { return !divides(c); }));
 }
 
-/// A control character that no text and no terminal's sequence has.
-bool is_binary(char c) { return (c >= 3 && c <= 6) || (c >= 16 && c <= 31 && c != '\x1b'); }
+/// Whether it has a control character that no text and no terminal's sequence has.
+bool has_binary(std::string_view text) {
+  return any_character(text, [](character_block c) {
+    return ((c >= 3) & (c <= 6)) | ((c >= 16) & (c <= 31) & (c != '\x1b'));
+  });
+}
 
 bool trains(const progress& line) {
   return line.role == loop_role::training || (line.with_figures && line.role == loop_role::unknown);
@@ -77,7 +81,7 @@ void training_log::finish() { read_pending('\r'); }
 void training_log::read_pending(char ending) {
   plain_.clear();
   // Binary output holds "it5" now and then, which would count as a step.
-  if (std::ranges::none_of(pending_, is_binary)) append_plain(plain_, pending_);
+  if (!has_binary(pending_)) append_plain(plain_, pending_);
   pending_.clear();
   read_line(plain_, ending);
 }
@@ -106,7 +110,7 @@ bool training_log::read_text(std::string_view text) {
     } else if (from.find_first_not_of(' ') != nowhere) {
       bars_.on_text(from);
       if (found.epochs > 0) bars_.on_epoch_heading(*found.epoch, found.epochs);
-      certain |= on_line(found);
+      if (found.counts || found.epoch || found.duration) certain |= on_line(found);
       if (!certain && from.size() < 400 && heads_progress_table(from)) {
         columns_.clear();
         for_each_cell(from, [&](std::string_view name) {

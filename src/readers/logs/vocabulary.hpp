@@ -11,6 +11,8 @@ namespace gpuvitals::detail::tool {
 /// A set of the bits in `word`.
 using meanings = std::uint32_t;
 
+constexpr bool any(meanings set, meanings of) { return (set & of) != 0; }
+
 namespace word {
 inline constexpr meanings epoch = 1U << 0U, step = 1U << 1U, sample = 1U << 2U, rank = 1U << 3U,
                           time = 1U << 4U, total = 1U << 5U, left = 1U << 6U, data = 1U << 7U,
@@ -95,31 +97,28 @@ class word_index {
           hash = with_letter(hash, words[i]);
           continue;
         }
-        slot& found = slots_[place_of(hash)];
-        found = {hash, found.meaning | meaning};
+        const std::size_t place = place_of(hash);
+        hashes_[place] = hash;
+        meanings_[place] |= meaning;
         hash = 0;
       }
     }
   }
 
   [[nodiscard]] constexpr meanings of(std::uint64_t hash) const {
-    return slots_[place_of(hash)].meaning;
+    return meanings_[place_of(hash)];
   }
 
  private:
-  struct slot {
-    std::uint64_t hash = 0;
-    meanings meaning = 0;
-  };
-
   [[nodiscard]] constexpr std::size_t place_of(std::uint64_t hash) const {
     std::size_t place = hash >> 53U;
-    while (slots_[place].meaning != 0 && slots_[place].hash != hash)
-      place = (place + 1) % slots_.size();
+    while (meanings_[place] != 0 && hashes_[place] != hash) place = (place + 1) % hashes_.size();
     return place;
   }
 
-  std::array<slot, 2048> slots_{};
+  // Apart, since most words are unknown and need only the small one to be in the cache.
+  std::array<meanings, 2048> meanings_{};
+  std::array<std::uint64_t, 2048> hashes_{};
 };
 
 inline constexpr word_index known_words;

@@ -76,12 +76,9 @@ void database_query::restart(std::int64_t parameter) {
   sqlite3_bind_int64(statement_.get(), 1, parameter);
 }
 
-std::optional<std::int64_t> database_query::whole(int column) const {
-  constexpr std::int64_t largest = 4'000'000'000'000'000'000;
+std::int64_t database_query::integer_or_least(int column) const {
   sqlite3_value* const cell = sqlite3_column_value(statement_.get(), column);
-  if (sqlite3_value_type(cell) != SQLITE_INTEGER) return std::nullopt;
-  const std::int64_t value = sqlite3_value_int64(cell);
-  return value > -largest && value < largest ? std::optional{value} : std::nullopt;
+  return sqlite3_value_type(cell) == SQLITE_INTEGER ? sqlite3_value_int64(cell) : INT64_MIN;
 }
 
 std::string_view database_query::text(int column) const {

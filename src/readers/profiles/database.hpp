@@ -27,10 +27,17 @@ class database_query {
   void restart(std::int64_t parameter);
 
   /// Empty unless the cell holds a whole number, small enough that sums of two fit.
-  [[nodiscard]] std::optional<std::int64_t> whole(int column) const;
+  [[nodiscard]] std::optional<std::int64_t> whole(int column) const {
+    constexpr std::int64_t largest = 4'000'000'000'000'000'000;
+    const std::int64_t value = integer_or_least(column);
+    return value > -largest && value < largest ? std::optional{value} : std::nullopt;
+  }
   [[nodiscard]] std::string_view text(int column) const;
 
  private:
+  /// To return an optional from a call, g++ goes through memory in a way that stalls the CPU.
+  [[nodiscard]] std::int64_t integer_or_least(int column) const;
+
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
 

@@ -53,20 +53,47 @@ gpu_reading reading_in_row(const csv_row& row, const std::vector<csv_column>& co
   return reading;
 }
 
+/// Whether it has a part of a word that columns are named by.
+bool has_column_word(std::string_view text) {
+  // One pass for all. Each of their letters has a bit, which is set while the text matches up to
+  // it.
+  static constexpr std::string_view words = "til TIL mem MEM Mem power Power emp locks gpu GPU ";
+  struct letter_bits {
+    std::array<std::uint64_t, 256> of{};
+    std::uint64_t first = 0, last = 0;
+  };
+  static constexpr letter_bits bits = [] {
+    letter_bits all;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] == ' ') continue;
+      const std::uint64_t bit = std::uint64_t{1} << i;
+      all.of[static_cast<unsigned char>(words[i])] |= bit;
+      if (i == 0 || words[i - 1] == ' ') all.first |= bit;
+      if (words[i + 1] == ' ') all.last |= bit;
+    }
+    return all;
+  }();
+  std::uint64_t matching = 0, matched = 0;
+  for (const char c : text) {
+    matching = (2 * matching + bits.first) & bits.of[static_cast<unsigned char>(c)];
+    matched |= matching;
+  }
+  return (matched & bits.last) != 0;
+}
+
 /// Most lines of a log are no CSV, and these two tell that quickly. A column's name is a few words.
 bool may_name_columns(std::string_view line) {
   if (scanner first{line}; first.whole()) return false;
   for (const char separator = separator_of(line); !line.empty();) {
     const std::string_view cell = trimmed(take_until(line, separator));
-    if (cell.size() > 64 || std::ranges::count(cell, ' ') > 5) continue;
-    if (has_any(cell, {"til", "TIL", "mem", "MEM", "Mem", "power", "Power", "emp", "locks", "gpu",
-                       "GPU"}))
+    if (cell.size() <= 64 && has_column_word(cell) && std::ranges::count(cell, ' ') <= 5)
       return true;
   }
   return false;
 }
 
 bool has_figure_with_unit(std::string_view line) {
+  if (!has_character<'%', 'M', 'W'>(line)) return false;
   for (const std::string_view unit : {"%", "MiB", "W", "MHz"}) {
     for (auto at = line.find(unit, 2); at != nowhere; at = line.find(unit, at + 1)) {
       if (line[at - 1] == ' ' && is_digit(line[at - 2])) return true;

@@ -12,6 +12,7 @@ class smi_query final : public line_reader {
   bool read(const text_line& whole) override {
     const std::string_view line = trimmed(whole.text);
     if (line.empty() || line.size() > 400) return false;
+    if (!card_ && !may_matter_without_card(line)) return false;
     const auto colon = std::min(line.find(" :"), line.find(": "));
     if (colon == nowhere) return read_heading(line);
     const std::string_view key = trimmed(line.substr(0, colon));
@@ -37,6 +38,13 @@ class smi_query final : public line_reader {
   }
 
  private:
+  /// This spares the other lines of a log the search for a key.
+  static bool may_matter_without_card(std::string_view line) {
+    return std::ranges::any_of(
+        std::array<std::string_view, 5>{"GPU ", "Timestamp", "Driver ", "KMD ", "CUDA "},
+        [&](std::string_view start) { return line.starts_with(start); });
+  }
+
   bool read_heading(std::string_view line) {
     scanner text{line};
     const std::string_view bus = text.take("GPU ") ? text.word() : "";

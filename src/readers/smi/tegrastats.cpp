@@ -11,6 +11,7 @@ class tegrastats final : public line_reader {
 
   bool read(const text_line& line) override {
     scanner load{after(line.text, "GR3D")};
+    if (load.rest.empty()) return false;
     load.take("_FREQ");
     gpu_reading card{.time = line.time, .name = "Jetson", .utilization = load.decimal()};
     if (!card.utilization || !load.take("%")) return false;
