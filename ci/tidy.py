@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
+# A precompiled header fits only these settings, so every unit gets them.
+SETTINGS = ["-std=c++20", "-O0", "-fPIC", "-pthread"]
 
 
 def members(unit: Path) -> list[Path]:
@@ -44,12 +46,23 @@ def units(build: Path) -> dict[Path, list[Path]]:
     return found
 
 
+def precompile(build: Path) -> None:
+    """Reading the standard library again would be a third of a small unit's time."""
+    command = [CLANG_TIDY.replace("clang-tidy", "clang++"), *SETTINGS, "-xc++-header"]
+    command += ["-fpch-instantiate-templates", str(ROOT / "tests/headers/standard.hpp")]
+    subprocess.run([*command, "-o", str(build / "standard.pch")], check=True)
+
+
 def tidy(build: Path, unit: Path) -> str:
     """Its complaints; empty if there are none."""
     folders = [ROOT / "include", ROOT / "kernels/include", ROOT / "src"]
     command = [CLANG_TIDY, "-p", str(build), f"--config-file={ROOT}/.clang-tidy", "--quiet"]
-    command += [f"--extra-arg=-I{folder}" for folder in folders]
-    command += ["--extra-arg=-isystem/usr/include/hdf5/serial", str(unit)]
+    flags = [*SETTINGS, "-include-pch", str(build / "standard.pch")]
+    flags += [*(f"-I{folder}" for folder in folders), "-isystem/usr/include/hdf5/serial"]
+    if unit.is_relative_to(ROOT / "tests") and "project" in unit.relative_to(ROOT).parts:
+        # Other units check the headers' bodies, which would be most of the time of this one.
+        flags.append("-DGPUVITALS_COMPILED")
+    command += [*(f"--extra-arg={flag}" for flag in flags), str(unit)]
     if unit.parent == ROOT / "src/compiled":  # which exists to define the headers' bodies
         command.append("--checks=-misc-definitions-in-headers")
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -63,6 +76,7 @@ def main() -> int:
         for unit, files in units(build).items()
         if any(re.search(pattern, os.path.relpath(file, ROOT)) for file in files)
     ]
+    precompile(build)
     workers = 1 if pattern else len(os.sched_getaffinity(0))
     with ThreadPoolExecutor(workers) as pool:
         complaints = [text for text in pool.map(lambda unit: tidy(build, unit), chosen) if text]

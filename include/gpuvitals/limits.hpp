@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "detail/access.hpp"
+#include "detail/mode.hpp"
 #include "metrics.hpp"
 
 namespace gpuvitals {
@@ -12,12 +13,8 @@ namespace gpuvitals {
 class limits {
  public:
   limits() = default;
-  limits(check one) : checks_{std::move(one)} {}
-  limits(std::initializer_list<limits> parts) {
-    for (const limits& part : parts) {
-      for (const check& one : part.checks_) checks_.push_back(one);
-    }
-  }
+  limits(check one);
+  limits(std::initializer_list<limits> parts);
 
  private:
   friend detail::access;
@@ -41,3 +38,7 @@ inline limits stays_fed(percent busy = 80_pct, percent waiting = 10_pct) {
 }
 
 }  // namespace gpuvitals
+
+#ifdef GPUVITALS_DETAIL_BODIES
+#include "detail/limits.hpp"
+#endif

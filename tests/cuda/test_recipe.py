@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import sys
 import unittest
 from xml.etree import ElementTree
 
 from machines import on_stand_in
-from programs import SOURCE, run, scratch
+from programs import BIN, SOURCE, run, scratch
 
 PAGE = (SOURCE / "docs/gpu-runners.md").read_text("utf-8")
 RECIPE = re.search(r"## Setting one up.*?```sh\n(.*?)```", PAGE, re.S)[1].splitlines()
@@ -48,13 +50,15 @@ class CleanCheckout(unittest.TestCase):
             (self.checkout / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(SOURCE / name, self.checkout / name)
 
-        # A test installs nothing, and has no use for optimized code.
+        # A test installs nothing, and does not compile again what has just been compiled.
         for installer in ("apt-get", "sudo"):
             write_script(folder / installer, "exit 0")
-        write_script(folder / "unoptimized", 'exec "$@" -O0')
+        reuse = [sys.executable, SOURCE / "tests/cuda/reuse_object.py"]
+        reuse += [SOURCE, BIN.parent, self.checkout]
+        write_script(folder / "launcher", f'exec {shlex.join(map(str, reuse))} "$@"')
         self.variables = {
             "PATH": f"{folder}:{os.environ['PATH']}",
-            "CMAKE_CXX_COMPILER_LAUNCHER": folder / "unoptimized",
+            "CMAKE_CXX_COMPILER_LAUNCHER": folder / "launcher",
         }
 
     def shell(self, *lines):

@@ -1,19 +1,16 @@
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp
+file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp
      ${PROJECT_SOURCE_DIR}/kernels/include/*.hpp)
-list(TRANSFORM headers REPLACE "^.*/include/(gpuvitals/)" "\\1")
 find_package(GTest REQUIRED)
 find_package(Catch2 REQUIRED)
 set(links gpuvitals::doctest gpuvitals::benchmark GTest::gtest Catch2::Catch2)
 if(TARGET gpuvitals::cuda)
   list(APPEND links gpuvitals::detail::toolkit)
 else()
-  list(FILTER headers EXCLUDE REGEX /cuda/)
+  list(FILTER paths EXCLUDE REGEX "/include/gpuvitals/(.*/)?cuda/")
 endif()
 
-set(public ${headers})
+list(TRANSFORM paths REPLACE "^.*/include/(gpuvitals/)" "\\1" OUTPUT_VARIABLE public)
 list(FILTER public EXCLUDE REGEX /detail/)
-set(details ${headers})
-list(FILTER details INCLUDE REGEX /detail/)
 set(cxx17 ${public})
 list(FILTER cxx17 EXCLUDE REGEX "/(data|workload)/|/scenario\\.hpp$")
 
@@ -28,7 +25,7 @@ endfunction()
 
 # Every header compiles alone. That takes minutes, so ci/lint asks for it and no test does.
 add_custom_target(headers-alone)
-foreach(set public details cxx17)
+foreach(set public cxx17)
   set(sources "")
   foreach(header IN LISTS ${set})
     file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
@@ -38,14 +35,29 @@ foreach(set public details cxx17)
   add_dependencies(headers-alone headers-alone-${set})
 endforeach()
 target_link_libraries(headers-alone-public PRIVATE gpuvitals::hdf5)
-target_link_libraries(headers-alone-details PRIVATE gpuvitals::hdf5)
-# There are hundreds of these, and parsing the standard library is most of the time of each.
-target_precompile_headers(headers-alone-details PRIVATE <algorithm> <chrono> <cmath> <functional>
-                          <map> <memory> <mutex> <optional> <string> <thread> <vector>)
 # Compiled mode, without waiting for the library.
-target_compile_definitions(headers-alone-details PRIVATE GPUVITALS_COMPILED)
 target_compile_definitions(headers-alone-cxx17 PRIVATE GPUVITALS_COMPILED)
 set_target_properties(headers-alone-cxx17 PROPERTIES GPUVITALS_COMPILED ON CXX_STANDARD 17)
+
+# There are hundreds of detail headers, so one compile reads them all. Each is a Clang submodule,
+# which sees only what it includes, and standard.hpp.
+find_program(GPUVITALS_CLANG NAMES clang++-19 clang++)
+set(submodules "")
+foreach(path IN LISTS paths)
+  cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  string(APPEND submodules "  module ${name} { header \"${path}\" export * }\n")
+endforeach()
+file(CONFIGURE OUTPUT alone.modulemap CONTENT "module alone {\n${submodules}}\n")
+add_custom_target(headers-alone-details
+  COMMAND ${GPUVITALS_CLANG} -std=c++20 -DGPUVITALS_COMPILED -w
+          "-I$<JOIN:$<TARGET_PROPERTY:headers-alone-public,INCLUDE_DIRECTORIES>,;-I>"
+          -include ${CMAKE_CURRENT_SOURCE_DIR}/standard.hpp
+          -fmodules -fno-implicit-module-maps -fmodule-name=alone
+          -Xclang -fmodules-local-submodule-visibility -Xclang -emit-module
+          -c -xc++ alone.modulemap -o alone.pcm
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_dependencies(headers-alone headers-alone-details)
 
 # Header-only mode links from two translation units: one object, given to the linker twice.
 # A file has one test framework, since their macros clash.
