@@ -402,8 +402,8 @@ class progress_parser {
 }
 
 bool heads_progress_table(std::string_view text) {
-  static progress
-      unused;  // names do not write to it, and to clear one takes longer than to read them
+  // Names do not write to it, and to clear one takes longer than to read them.
+  static progress unused;
   progress_parser names{text, unused};
   figure_name name = names.read_one_name();
   if (name.has_per || !any(name.last, word::epoch | word::step)) return false;

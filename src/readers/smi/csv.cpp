@@ -55,8 +55,7 @@ gpu_reading reading_in_row(const csv_row& row, const std::vector<csv_column>& co
 
 /// Whether it has a part of a word that columns are named by.
 bool has_column_word(std::string_view text) {
-  // One pass for all. Each of their letters has a bit, which is set while the text matches up to
-  // it.
+  // One pass for all: each letter has a bit, which is set while the text matches up to there.
   static constexpr std::string_view words = "til TIL mem MEM Mem power Power emp locks gpu GPU ";
   struct letter_bits {
     std::array<std::uint64_t, 256> of{};
