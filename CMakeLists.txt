@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...3.25)
-project(gpuvitals VERSION 0.1.0 LANGUAGES CXX
+project(gpuvitals VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Tests that fail when a GPU goes idle or its memory goes missing, and say why")
 
 option(GPUVITALS_PROGRAMS "Build gpuvitals and gpuvitals-scenarios" ${PROJECT_IS_TOP_LEVEL})

@@ -3,7 +3,7 @@
 # Both are built without the CUDA toolkit. A project that links gpuvitals::cuda uses its own.
 
 context:
-  version: "0.1.0"
+  version: "0.2.0"
   programs: ${{ contents == "all" }}
 
 package:
