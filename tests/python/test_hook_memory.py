@@ -33,6 +33,18 @@ class Memory(HookTest):
         self.assert_points_to(found, "variable", "outputs", "keeps")
         self.assertEqual(len(found["where"]), 1)
 
+    def test_one_functions_variables_in_several_calls_are_not_growth(self):
+        found = self.leak("""
+            import threading
+            kept = []
+            def nested(depth, innermost):
+                buffers = [block() for _ in range(1 + 20 * depth)]
+                nested(depth - 1, innermost) if depth else innermost()
+            threading.Thread(target=nested, args=(1, threading.Event().wait), daemon=True).start()
+            nested(2, lambda: train(lambda _: kept.append(block())))  # keeps
+            """)
+        self.assertEqual([place["name"] for place in found["where"]], ["kept"])
+
     def test_an_attribute_whose_keys_are_the_jobs_data(self):
         found = self.leak("""
             class Monitor:

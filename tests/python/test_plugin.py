@@ -27,6 +27,7 @@ class Limits(SuiteTest):
 
     def test_a_leak_names_its_variable(self):
         self.assert_fails(self.session, "test_leak", "host memory leak", ".history")
+        self.assertEqual(self.session.failures["test_leak"].count("Where:"), 1)
 
     def test_what_is_unmeasured_fails_in_pythons_words(self):
         for metric, advice in {

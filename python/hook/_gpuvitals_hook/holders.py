@@ -71,9 +71,9 @@ class _Walk:
         for module in list(sys.modules.values()):
             if issubclass(type(module), type(sys)):
                 self._add_globals(object.__getattribute__(module, "__dict__"))
-        while threads:
-            for code, variables in frames.variables(threads.popitem()[1]):
-                self._add_variables(code, variables)
+        for thread in list(threads):
+            for depth, (code, variables) in enumerate(frames.variables(threads.pop(thread))):
+                self._add_variables((thread, depth, code), code, variables)
         self._own += [(("self", "self", "", None), None, each()) for each in known]
         for queue in (self._own, self._foreign, self._own):
             done = 0
@@ -94,15 +94,17 @@ class _Walk:
                 if not name.startswith("__"):
                     self._own.append(((name, name, path, None), id(names), value))
 
-    def _add_variables(self, code: CodeType, variables: dict[str, Any]) -> None:
+    def _add_variables(self, call: object, code: CodeType, variables: dict[str, Any]) -> None:
+        """A function may be running several times at once, each `call` with its own variables."""
         path = code.co_filename
         if frames.users_file(path):
             for name, value in variables.items():
-                self._own.append(((name, name, path, code), code, value))
+                self._own.append(((name, name, path, code), call, value))
         else:
-            # A trainer may be all that has the user's model and callbacks.
+            # A trainer may be all that has the user's model and callbacks. Another value of the
+            # same name is rather a later call's than one that grew.
             for name, value in variables.items():
-                self._foreign.append(((name, name, "", code), code, value))
+                self._foreign.append(((name, name, "", code), (call, id(value)), value))
 
     def _change(self, key: tuple[object, ...], length: float) -> float:
         self._lengths[key] = length
