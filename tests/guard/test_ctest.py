@@ -68,6 +68,28 @@ class Wrapping(Case):
         self.assertEqual(endings(), expected)
         self.assertEqual(endings(machine="--fail nvmlInit_v2::9"), expected)
 
+    def test_an_address_in_a_discovered_name_is_not_in_the_baselines_name(self):
+        lasting = {
+            "a.Pool.Frees/0x55cce69708c0.fast": ("0", "a.Pool.Frees/#0.fast"),
+            "Pool.Frees/gpu  # GetParam() = 0x4052a0": (
+                "gpu",
+                "Pool.Frees/gpu  # GetParam() = #gpu",
+            ),
+            "Pool.Frees/(2, 16-byte object <A0-3F 00-55>)": ("3", "Pool.Frees/(2, #3)"),
+            "Pool.Frees/128": ("4", "Pool.Frees/128"),
+        }
+        tests = (
+            f"add_test([[{name}]] true --gtest_filter=All/Pool.Frees/{parameter} --more)\n"
+            for name, (parameter, _) in lasting.items()
+        )
+        (self.folder / "found.cmake").write_text("".join(tests))
+        self.configure("""
+            gpuvitals_guard_tests()
+            set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_SOURCE_DIR}/found.cmake)""")
+        commands = self.commands()
+        for name, (_, stored) in lasting.items():
+            self.assertIn(f"--name={stored}", commands[name])
+
     def test_it_holds_in_its_directory_and_below_wherever_it_stands(self):
         self.configure(
             "add_test(top true)\nadd_subdirectory(gpu)\nadd_subdirectory(other)\n",
