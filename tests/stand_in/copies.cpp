@@ -12,8 +12,12 @@ cudaError_t copy(void* to, const void* from, std::size_t size, cudaMemcpyKind ki
   if (size == 0) return cudaSuccess;
   memory_block* const target = block_around({to, size}, "a copy");
   memory_block* const source = block_around({from, size}, "a copy");
-  const bool to_device = target != nullptr && target->device != pinned;
-  const bool from_device = source != nullptr && source->device != pinned;
+  // Managed memory is on whichever side the caller says.
+  const auto on_device = [&](const memory_block* block, int side) {
+    return block != nullptr && (block->managed ? (kind & side) != 0 : block->device != pinned);
+  };
+  const bool to_device = on_device(target, cudaMemcpyHostToDevice);
+  const bool from_device = on_device(source, cudaMemcpyDeviceToHost);
   if (kind != cudaMemcpyDefault && kind != (from_device ? 2 : 0) + (to_device ? 1 : 0)) {
     fail("a copy's direction does not match its pointers");
   }

@@ -129,12 +129,13 @@ memory_block* block_around(buffer range, const std::string& user) {
 void require_device_memory(buffer range, std::optional<int> device, const std::string& user) {
   if (range.size == 0) return;
   const memory_block* found = block_around(range, user);
+  if (found != nullptr && found->managed) return;
   if (found == nullptr || found->device == pinned) fail(user + " was given a host pointer");
   if (device && found->device != *device) fail(user + " was given memory of another device");
 }
 
 void set_reachable(buffer range, bool reachable) {
-  if (range.size == 0) return;
+  if (range.size == 0 || block_at(range.start)->second.managed) return;
   char* const first = page_of(range.start);
   const auto length =
       static_cast<std::size_t>(static_cast<const char*>(range.start) - first) + range.size;
