@@ -7,7 +7,7 @@ import os
 import sys
 
 _here = os.path.dirname(os.path.abspath(__file__))
-if sys.version_info[:2] > (3, 8):
+if sys.version_info[:2] > (3, 8):  # noqa: UP036
     try:
         import _gpuvitals_hook
 

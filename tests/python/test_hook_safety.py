@@ -30,6 +30,20 @@ class Safety(HookTest):
         )
         self.as_alone([sys.executable, "-c", code])
 
+    def test_a_child_has_the_jobs_own_switch_interval(self):
+        job = self.write("""
+            sys.setswitchinterval(0.003)
+            end = time.monotonic() + 20
+            while sys.getswitchinterval() > 0.002 and time.monotonic() < end:
+                time.sleep(0.0005)
+            if os.fork() == 0:
+                print(round(sys.getswitchinterval(), 6), flush=True)
+                os._exit(0)
+            os.wait()
+            """)
+        self.watch(job)
+        self.assertEqual(self.done.stdout, "0.003\n")
+
     def test_its_own_sitecustomize_runs_and_may_fail(self):
         for source in ("print('mine')", "raise ValueError('mine')"):
             (self.packages / "sitecustomize.py").write_text(source)

@@ -72,6 +72,39 @@ class Steps(HookTest):
         self.assertEqual(result["metrics"]["latency"]["source"], "calls")
         self.assertNotIn("epoch_slowdown", [f["cause"] for f in result["findings"]])
 
+    def test_training_without_an_optimizer_has_no_steps_in_its_evaluations(self):
+        result = self.result_of("""
+            class Model(torch.Module):
+                def forward(self):
+                    return time.sleep(0.005) or torch.Tensor()
+            model = Model()
+            for call in range(300):
+                torch.gradients = call % 100 < 60
+                model()
+            model = Model()  # the best one, loaded for a last test
+            for call in range(40):
+                model()
+            """)
+        self.assertEqual(len(self.runs), 1)
+        self.assertEqual([f for f in result["findings"] if f["certainty"] != "possible"], [])
+
+    def test_slow_python_is_not_laid_on_the_short_calls_that_let_other_threads_run(self):
+        result = self.result_of("""
+            def augment():
+                end = time.thread_time() + 0.002
+                while time.thread_time() < end: pass  # the fault
+            def convert():
+                time.sleep(0.0001)
+            class Rows(list):
+                def __getitem__(self, index):
+                    for _ in range(10):
+                        augment()
+                        convert()
+            for batch in torch.DataLoader(Rows(range(100))):
+                optimizer.step()
+            """)
+        self.assertEqual(self.finding(result, "starved_input")["where"][0]["name"], "augment")
+
     def test_a_slow_dataset_and_a_slow_generator_name_their_function(self):
         for batches in ("torch.DataLoader(Rows(range(80)))", "generate()"):
             with self.subTest(batches):

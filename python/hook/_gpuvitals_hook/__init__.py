@@ -13,7 +13,7 @@ import sys
 from . import listeners, native, patches
 from .by_hand import epoch, input_wait, step
 from .loop import loop
-from .sampler import Sampler
+from .sampler import Sampler, restore_switch_interval
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,6 +140,7 @@ def _after_fork() -> None:
     """A child has none of our threads. It gets a sampler only as a worker of multiprocessing."""
     global _sampler
     _sampler = None
+    restore_switch_interval()
     loop.forget_steps()
     listeners.forget()
 

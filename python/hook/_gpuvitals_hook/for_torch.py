@@ -57,12 +57,26 @@ def follow_calls(part: Part, torch: Any) -> None:
     original = torch.nn.Module.__call__
     is_traced, worker_info = _is_traced(torch), torch.utils.data.get_worker_info
     inside = [False]
+    with_gradient = [0]  # calls
+
+    def begin(module: object) -> tuple[object, int] | None:
+        """A job may train without an optimizer. Its calls under `no_grad` then only evaluate."""
+        if loop.trust == CALLS and with_gradient[0] >= 8:
+            if not torch.is_grad_enabled():
+                loop.begin_evaluation()
+                return None
+            loop.end_evaluation()
+        return listeners.begin_call(module)
+
+    def end(begun: tuple[object, int], result: Any) -> None:
+        with_gradient[0] += type(result).__name__ == "Tensor" and result.grad_fn is not None
+        listeners.end_call(begun, result)
 
     # This runs for every layer, so it does no more than it must.
     def call(module: object, /, *args: Any, **kwargs: Any) -> Any:
         begun = result = None
         if not inside[0] and not is_traced() and worker_info() is None:
-            begun = part.call(listeners.begin_call, module)
+            begun = part.call(begin, module)
             inside[0] = begun is not None
         try:
             result = original(module, *args, **kwargs)
@@ -73,7 +87,7 @@ def follow_calls(part: Part, torch: Any) -> None:
         finally:
             if begun is not None:
                 inside[0] = False
-                part.call(listeners.end_call, begun, result)
+                part.call(end, begun, result)
 
     if loop.trust <= CALLS:
         part.replace(torch.nn.Module, "__call__", call)

@@ -19,6 +19,26 @@ if TYPE_CHECKING:
 
 _FOR_ITER = opmap["FOR_ITER"]
 _GENERATOR = 0x20
+_HASTE = 5e-5  # seconds
+_interval_of_job = 0.0  # while ours is in its place
+
+
+def restore_switch_interval() -> None:
+    global _interval_of_job
+    own, _interval_of_job = _interval_of_job, 0.0
+    if own and abs(sys.getswitchinterval() - _HASTE) < 1.5e-6:
+        sys.setswitchinterval(own + 5e-7)  # Python rounds it down to microseconds
+
+
+def _shorten_switch_interval() -> None:
+    """A thread keeps Python's lock for 5 ms unless it calls something that lets it go.
+
+    Our samples would all fall into such calls, and never into the Python between them.
+    """
+    global _interval_of_job
+    if (own := sys.getswitchinterval()) > 2 * _HASTE:
+        _interval_of_job = own
+        sys.setswitchinterval(_HASTE)
 
 
 def _is_worker() -> bool:
@@ -82,6 +102,11 @@ class Sampler:
                 timeout=min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
             ):
                 count += 1
+                _shorten_switch_interval()
+                stopping = self._stopping.acquire(timeout=0.0002 + count * 0.755 % 1 / 200)
+                restore_switch_interval()
+                if stopping:
+                    break
                 self._stacks.call(self._sample)
                 with self._looking:
                     self._memory.call(self._watch.tick, self._importing)

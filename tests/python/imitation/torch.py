@@ -10,6 +10,16 @@ from types import SimpleNamespace
 __version__ = "0.0"
 _hooks = []
 books = {"used": 0}
+gradients = True
+
+
+def is_grad_enabled():
+    return gradients
+
+
+class Tensor:
+    def __init__(self):
+        self.grad_fn = object() if gradients else None
 
 
 class Module:
