@@ -45,6 +45,14 @@ class Memory(HookTest):
             """)
         self.assertEqual([place["name"] for place in found["where"]], ["kept"])
 
+    def test_a_small_leak_is_possible_if_a_variable_holds_it(self):
+        found = self.leak("""
+            losses = []
+            train(lambda _: losses.append(block()[:150_000]))  # keeps
+            """)
+        self.assertEqual(found["certainty"], "possible")
+        self.assert_points_to(found, "variable", "losses", "keeps")
+
     def test_an_attribute_whose_keys_are_the_jobs_data(self):
         found = self.leak("""
             class Monitor:

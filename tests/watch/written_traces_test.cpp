@@ -159,10 +159,41 @@ TEST_CASE("storage is slow if its reader is blocked or in the kernel, and not if
       loop.pass(span_kind::kernel, 2 * ms);
       loop.raise(gauge::disk_bytes, mebi);
       loop.raise(spent, 0.008);
-      if (decodes) loop.raise(gauge::cpu_time, 0.008);
+      loop.raise(decodes ? gauge::cpu_time : gauge::user_time, decodes ? 0.008 : 0);
     });
     CHECK(causes_of(run) == (decodes ? "starved_input" : "starved_input slow_storage"));
   }
+}
+
+TEST_CASE("CPU time is not put down to reading unless the kernel's part of it is known") {
+  script loop;
+  const result run = loop.train([&](int, int) {
+    loop.pass(span_kind::input_wait, 8 * ms);
+    loop.pass(span_kind::kernel, 2 * ms);
+    loop.raise(gauge::disk_bytes, mebi);
+    loop.raise(gauge::cpu_time, 0.008);
+  });
+  CHECK(causes_of(run) == "starved_input");
+}
+
+TEST_CASE("a steady wait for input is not credited with another cause's slowdown") {
+  script loop;
+  const result run = loop.train([&](int epoch, int) {
+    loop.pass(span_kind::input_wait, 3 * ms);
+    loop.pass(span_kind::kernel, (epoch < 4 ? 9 : 60) * ms);
+  });
+  REQUIRE(causes_of(run) == "epoch_slowdown starved_input?");
+  CHECK(cured_ms(run, 1) == doctest::Approx(60));
+  CHECK(run.findings[1].fix.starts_with("load in the background"));
+}
+
+TEST_CASE("a process that was too short to sample has no figure for its activity") {
+  script loop;
+  loop.run.facts.recorded_by = origin::watch;
+  loop.run.facts.mpi_process = 7;
+  const result run = loop.train([&](int, int) { loop.pass(span_kind::kernel, ms); });
+  const measurement* const active = run.find("cpu_active");
+  CHECK((active == nullptr || !active->value));
 }
 
 TEST_CASE("a slowdown that begins with reads from disk is put down to them") {

@@ -28,6 +28,14 @@ inline std::optional<double> median_pace(const analysis& job, const slice& windo
   return quantile(std::move(paces), 0.5);
 }
 
+/// A step once its cause is fixed. After a cliff that is one of the slow steps, so that no cause is
+/// credited with a slowdown that is not its own.
+inline std::optional<double> cured_pace(const analysis& job, const slice& window,
+                                        timestamp slice::* account) {
+  if (job.fell_off_cliff()) return median_pace(job, job.slowed->slowest, account);
+  return median_pace(job, window, account);
+}
+
 /// The share of the steps that paid for something. Of workers that are held up together, only the
 /// first to complete its step is charged.
 inline double share_paying(const analysis& job, const slice& window, std::int64_t slice::* paying) {

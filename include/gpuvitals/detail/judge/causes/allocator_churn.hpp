@@ -26,7 +26,7 @@ inline std::optional<finding> find_allocator_churn(const analysis& job) {
                     allocator_churn_advice),
       .at = job.offset(window.begin),
       .time_lost = lost,
-      .cured_step_time = median_pace(job, window, &slice::idle_for_allocation),
+      .cured_step_time = cured_pace(job, window, &slice::idle_for_allocation),
       .where = job.where(count_allocations, "1/step")};
 }
 

@@ -21,7 +21,7 @@ inline std::optional<finding> find_chunk_mismatch(const analysis& job) {
           "the cache room for all the data.",
       .at = job.offset(job.steady.begin),
       .time_lost = job.seconds_of(job.steady, &slice::idle_for_input) * (1 - *delivered / *decoded),
-      .cured_step_time = median_pace(job, job.steady, &slice::idle_for_input)};
+      .cured_step_time = cured_pace(job, job.steady, &slice::idle_for_input)};
 }
 
 }  // namespace gpuvitals::detail

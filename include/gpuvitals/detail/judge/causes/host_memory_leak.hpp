@@ -22,9 +22,12 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
   const slice since{.begin = grew->begin, .end = job.steady.end};
   const double cached = std::max(0.0, rise_during(job.run, gauge::loader_cache, since).value_or(0));
   const bool too_fast = job.exceeds_limit(host_memory_growth.name, grew->per_step);
-  if (grew->total - cached < (too_fast ? kibi : 32 * mebi)) return std::nullopt;
+  const bool is_small = grew->total - cached < (too_fast ? kibi : 32 * mebi);
+  std::vector<location> held = holders_of(job, *grew, false);
+  const bool is_explained = !held.empty() && held.front().share >= 0.5;
+  if (is_small && !(is_explained && held.front().line > 0)) return std::nullopt;
   finding found{
-      .certainty = certainty::likely,
+      .certainty = is_small ? certainty::possible : certainty::likely,
       .evidence = std::string(grew->what == gauge::heap_used ? "The heap in use in"
                                                              : "The anonymous memory of") +
                   " PID " + std::to_string(grew->subject) + " rose " + rise_text(job, *grew) +
@@ -34,12 +37,9 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
                  host_memory_leak_advice),
       .at = job.offset(grew->begin),
       .where = job.where(count_bytes<span_role::pinned_memory>, "B/step")};
-  if (std::vector<location> held = holders_of(job, *grew, false); !held.empty()) {
-    // Two kinds of evidence agree.
-    if (held.front().share >= 0.5 && grew->total >= 128 * mebi)
-      found.certainty = certainty::certain;
-    found.where = std::move(held);
-  }
+  // Two kinds of evidence agree.
+  if (!is_small && is_explained && grew->total >= 128 * mebi) found.certainty = certainty::certain;
+  if (!held.empty()) found.where = std::move(held);
   return found;
 }
 

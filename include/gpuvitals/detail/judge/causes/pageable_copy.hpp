@@ -23,7 +23,7 @@ inline std::optional<finding> find_pageable_copy(const analysis& job) {
                     pageable_copy_advice),
       .at = job.offset(window.begin),
       .time_lost = job.seconds_of(window, &slice::pageable_copying),
-      .cured_step_time = median_pace(job, window, &slice::pageable_copying),
+      .cured_step_time = cured_pace(job, window, &slice::pageable_copying),
       .where = job.where(count_bytes<span_role::pageable_upload>, "B/step")};
 }
 

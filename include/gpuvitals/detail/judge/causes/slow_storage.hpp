@@ -36,15 +36,17 @@ inline std::optional<finding> find_slow_storage(const analysis& job) {
     // The host device's own work is CPU time too.
     const double computing =
         job.run.facts.busy_from == busy_source::stream ? job.share(window, &slice::busy) : 0;
-    // Small reads from a fast disk keep a core busy too, but in the kernel.
-    const double decoding =
-        100 * largest_rise(job.run, gauge::user_time, window) / length - computing;
+    // Small reads from a fast disk keep a core busy too, but in the kernel. Where that part is not
+    // recorded, all of the CPU time may have been decoding.
+    const gauge own_code =
+        job.run.all(gauge::user_time).empty() ? gauge::cpu_time : gauge::user_time;
+    const double decoding = 100 * largest_rise(job.run, own_code, window) / length - computing;
     const bool only_reads = decoding < 0.75 * waiting && from_disk >= all_read / 4;
     if (waiting < 20 || (blocked < 25 && !only_reads)) return std::nullopt;
     found.certainty = blocked >= 25 && waiting >= 50 ? certainty::certain : certainty::likely;
     found.evidence = "The loop waited for input for " + percent_text(waiting) + " of the time. ";
     found.time_lost = job.seconds_of(job.steady, &slice::idle_for_input);
-    found.cured_step_time = median_pace(job, window, &slice::idle_for_input);
+    found.cured_step_time = cured_pace(job, window, &slice::idle_for_input);
   } else {
     // Without steps the window includes the start, when any program is loaded from disk.
     if (blocked < 30 || length < (job.steps > 0 ? 1 : 30)) return std::nullopt;

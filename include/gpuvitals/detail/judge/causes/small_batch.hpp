@@ -37,7 +37,7 @@ inline std::optional<finding> find_short_kernels(const analysis& job) {
                                small_batch_advice),
                  .at = job.offset(steady.begin),
                  .time_lost = job.seconds_of(steady, &slice::idle_between_launches),
-                 .cured_step_time = median_pace(job, steady, &slice::idle_between_launches),
+                 .cured_step_time = cured_pace(job, steady, &slice::idle_between_launches),
                  .where = job.where(count_launches, "1/step")};
 }
 

@@ -83,14 +83,16 @@ inline std::optional<finding> find_starved_input(const analysis& job) {
     found.evidence = "The loop spent " + percent_text(share) + " of " + period_text(job, window) +
                      " waiting for a batch. No device timeline was recorded.";
   }
-  found.fix =
-      advise(job,
-             starved_throughout(job) && window.steps == job.steady.steps
-                 ? "load in the background, and cache decoded data."
-                 : "the loader kept up at first. See what changes there: its cache, its order, "
-                   "its workers or its storage.",
-             starved_input_advice);
-  found.cured_step_time = median_pace(job, window, &slice::idle_for_input);
+  const bool fell_behind = window.steps != job.steady.steps ||
+                           (!starved_throughout(job) &&
+                            job.share(job.slowed->early, &slice::idle_for_input) < 0.8 * share);
+  found.fix = advise(
+      job,
+      fell_behind ? "the loader kept up at first. See what changes there: its cache, its order, "
+                    "its workers or its storage."
+                  : "load in the background, and cache decoded data.",
+      starved_input_advice);
+  found.cured_step_time = cured_pace(job, window, &slice::idle_for_input);
   return found;
 }
 

@@ -37,7 +37,7 @@ inline std::optional<finding> find_sync_stall(const analysis& job) {
                  sync_stall_advice),
       .at = job.offset(window.begin),
       .time_lost = lost,
-      .cured_step_time = median_pace(job, window, &slice::lost_to_sync),
+      .cured_step_time = cured_pace(job, window, &slice::lost_to_sync),
       .where = job.where(count_syncs, "1/step", time_spent)};
 }
 

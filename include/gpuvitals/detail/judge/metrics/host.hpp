@@ -65,7 +65,8 @@ inline measurement measure_peak_host_memory(const analysis& job) {
 
 inline measurement measure_cpu_active(const analysis& job) {
   const int trainer = trainer_of(job);
-  return from_proc(trainer != 0 ? std::optional{activity_of(job, trainer)} : std::nullopt);
+  if (trainer == 0 || !process_share(job, gauge::cpu_time, trainer)) return from_proc({});
+  return from_proc(activity_of(job, trainer));
 }
 
 inline measurement measure_cpu_wait(const analysis& job) {
