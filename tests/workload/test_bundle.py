@@ -89,7 +89,7 @@ class Bundle(unittest.TestCase):
 
         loaded = dict(re.findall(r"(\S+) => (.+) \(", files["libraries.txt"]))
         bundled = {path.name for path in self.bundle.glob("lib/*.so*")}
-        self.assertTrue(any("hdf5" in name for name in bundled & loaded.keys()))
+        self.assertTrue(any("deflate" in name for name in bundled & loaded.keys()))
         for name, path in loaded.items():
             if name in bundled:
                 self.assertRegex(path, rf"/tmp\.\w+/bundle/lib/{re.escape(name)}$")
