@@ -71,6 +71,7 @@ class Tutorial(unittest.TestCase):
 
     def test_the_failure_that_the_readme_shows(self):
         shutil.copytree(SOURCE / "examples", self.folder / "examples")
+        self.shell("git init")  # paths are given from a checkout's root
         (self.folder / "build").symlink_to(BIN.resolve().parent)
         blocks = blocks_of("README.md")
         output = [kind for kind, _ in blocks].index("text")

@@ -49,8 +49,9 @@ class Limits(SuiteTest):
         session = Session(self.project, "-k", "slow_input or healthy", under=watch)
         self.assert_fails(session, "test_slow_input", "starved input", "decode")
         self.assert_passes(session, "test_healthy")
-        (job,) = stored_in(self.folder / "watched").values()
-        self.assertGreaterEqual(job["metrics"]["step_time"]["value"], 0.01)
+        slow, healthy = stored_in(self.folder / "watched").values()
+        self.assertGreaterEqual(slow["metrics"]["step_time"]["value"], 0.03)
+        self.assertGreaterEqual(healthy["metrics"]["step_time"]["value"], 0.01)
 
 
 class Storing(SuiteTest):

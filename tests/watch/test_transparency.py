@@ -36,7 +36,14 @@ class Streams(WatchTest):
 
     def test_the_job_gets_our_environment_files_and_signal_mask_and_no_more(self):
         job = ["sh", "-c", "env; ls /proc/self/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status"]
-        self.assertEqual(self.watch(job).stdout, run("/bin/sh", *job[1:]).stdout)
+        alone = run("/bin/sh", *job[1:]).stdout
+        self.assertEqual(self.watch(job, "--outside").stdout, alone)
+
+        def without_the_hooks(text):
+            names = ("GPUVITALS_DETAIL_REPORTS=", "PYTHONPATH=")
+            return sorted(line for line in text.splitlines() if not line.startswith(names))
+
+        self.assertEqual(without_the_hooks(self.watch(job).stdout), without_the_hooks(alone))
 
     def test_a_reader_that_leaves_ends_the_job_as_usual(self):
         process = self.start(["yes"])
