@@ -117,7 +117,7 @@ std::vector<location> where_in_table(const result& run, std::string_view metric)
   for (const activity_row& row : run.internals.activities) {
     const double amount = part_in(counts, row), share = amount / *whole->value;
     if (!row.rest && share > 0.005)
-      parts.push_back({row.place, row.kind, row.name, share, amount, whole->unit});
+      parts.push_back({row.place, row.kind, row.name, share, amount, whole->unit, row.caller});
   }
   std::ranges::sort(parts, {},
                     [](const location& part) { return std::pair{-part.share, part.name}; });

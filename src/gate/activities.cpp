@@ -34,8 +34,10 @@ side_table mean_table(benchmark_runs runs) {
       add_figures(sum, row);
       sum.collective = row.collective;
       row.samples = {};
-      const auto line = std::ranges::find(sum.lines, row.place.line,
-                                          [](const activity_row& r) { return r.place.line; });
+      const auto line_of = [](const activity_row& r) {
+        return std::tie(r.place.line, r.caller.function, r.caller.line);
+      };
+      const auto line = std::ranges::find(sum.lines, line_of(row), line_of);
       if (line == sum.lines.end()) {
         sum.lines.push_back(row);
       } else {

@@ -12,7 +12,7 @@ namespace gpuvitals::detail::tool {
 struct matched_activity {
   /// Its figures are the means over a side's runs, and its samples those of all the runs.
   struct side : activity_row {
-    std::vector<activity_row> lines{};
+    std::vector<activity_row> lines{};  ///< one for each line and caller
   };
   location_kind kind = location_kind::kernel;
   std::string name{};

@@ -40,7 +40,7 @@ const char* words_for(shift how) {
 
 /// Of a function's lines, the one with the most that the other side has on no line. Lines are
 /// paired by their figures, the nearest first, since code above them may have moved them.
-source_line place_of_excess(std::vector<activity_row> own, std::vector<activity_row> other,
+activity_row line_of_excess(std::vector<activity_row> own, std::vector<activity_row> other,
                             row_figure figure) {
   if (own.empty()) return {};
   while (own.size() > 1) {
@@ -48,7 +48,9 @@ source_line place_of_excess(std::vector<activity_row> own, std::vector<activity_
     int nearest = INT32_MAX;
     for (auto a = own.begin(); a != own.end(); ++a) {
       for (auto b = other.begin(); b != other.end(); ++b) {
-        const int distance = std::abs(a->place.line - b->place.line);
+        if (a->caller.function != b->caller.function) continue;
+        const int distance =
+            std::abs(a->place.line - b->place.line) + std::abs(a->caller.line - b->caller.line);
         if (distance >= nearest || std::abs((*a).*figure - (*b).*figure) > 0.03 * (*b).*figure)
           continue;
         nearest = distance;
@@ -60,7 +62,7 @@ source_line place_of_excess(std::vector<activity_row> own, std::vector<activity_
     own.erase(mine);
     other.erase(theirs);
   }
-  return std::ranges::max(own, {}, figure).place;
+  return std::ranges::max(own, {}, figure);
 }
 
 /// `judged` is the figure that changed, and `shown` the one to give.
@@ -77,10 +79,12 @@ culprit culprit_of(const matched_activity& row, row_figure judged, row_figure sh
     how = judged == &activity_row::seconds ? (rose ? shift::slower : shift::faster)
                                            : (rose ? shift::larger : shift::smaller);
   }
+  const activity_row line = rose ? line_of_excess(row.after.lines, row.before.lines, judged)
+                                 : line_of_excess(row.before.lines, row.after.lines, judged);
   return {.kind = row.kind,
           .name = row.name,
-          .place = rose ? place_of_excess(row.after.lines, row.before.lines, judged)
-                        : place_of_excess(row.before.lines, row.after.lines, judged),
+          .place = line.place,
+          .caller = line.caller,
           .how = how,
           .before = row.before.*shown,
           .after = row.after.*shown,
@@ -156,8 +160,7 @@ std::string culprit_text(const culprit& found) {
   } else {
     text += figures_text(found.before, found.after, found.unit);
   }
-  const std::string place = place_text(found.place);
-  return place.empty() ? text : text + ", in " + place;
+  return text + place_text(found.place, found.caller);
 }
 
 std::string markdown_note(const std::string& remark, const std::vector<culprit>& culprits) {
@@ -171,6 +174,7 @@ void write_culprits(json_writer& out, const std::vector<culprit>& culprits) {
     out.member("kind", detail::name_of(found.kind));
     out.member("name", found.name);
     write_place(out, found.place);
+    write_caller(out, found.caller);
     out.member("before", found.before);
     out.member("after", found.after);
     out.member("unit", found.unit);

@@ -14,6 +14,7 @@ struct culprit {
   location_kind kind = location_kind::kernel;
   std::string name{};
   source_line place{};
+  source_line caller{};
   shift how = shift::slower;
   double before = 0;
   double after = 0;

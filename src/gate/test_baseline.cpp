@@ -5,12 +5,19 @@
 
 #include <gpuvitals/detail/judge/measurement.hpp>
 #include <gpuvitals/detail/output/store.hpp>
+#include <gpuvitals/detail/text/location_text.hpp>
 
 #include "output/wording.hpp"
 #include "statistics/order.hpp"
 
 namespace gpuvitals::detail::tool {
 namespace {
+
+void write_known(json_writer& out, const source_line& place, bool with_line) {
+  if (!place.function.empty()) out.member("function", place.function);
+  if (!place.file.empty()) out.member("file", place.file);
+  if (place.line > 0 && with_line) out.member("line", place.line);
+}
 
 std::string row_text(const activity_row& row, bool with_line) {
   const bool kernel = row.kind == location_kind::kernel;
@@ -21,9 +28,9 @@ std::string row_text(const activity_row& row, bool with_line) {
     out.member(kernel ? "launches" : "calls", row.calls);
     if (row.uploaded > 0) out.member("upload_bytes", row.uploaded);
     if (row.downloaded > 0) out.member("download_bytes", row.downloaded);
-    if (!row.place.function.empty()) out.member("function", row.place.function);
-    if (!row.place.file.empty()) out.member("file", row.place.file);
-    if (row.place.line > 0 && with_line) out.member("line", row.place.line);
+    write_known(out, row.place, with_line);
+    if (is_known(row.caller))
+      out.key("caller").object([&] { write_known(out, row.caller, with_line); });
     if (row.rest) out.member("rest", true);
   });
   return out.text();
@@ -49,8 +56,9 @@ std::string baseline_text(benchmark_run run, bool with_lines) {
     append_item(metrics, "\n  " + out.text(), ",");
   }
   order_by(run.internals.activities, [](const activity_row& row) {
-    return std::tuple{row.kind,       row.rest,       row.name,
-                      row.place.file, row.place.line, row.place.function};
+    return std::tuple{row.kind,        row.rest,        row.name,
+                      row.place.file,  row.place.line,  row.place.function,
+                      row.caller.file, row.caller.line, row.caller.function};
   });
   for (const activity_row& row : run.internals.activities) {
     append_item(row.kind == location_kind::kernel ? kernels : calls,

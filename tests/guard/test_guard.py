@@ -40,6 +40,15 @@ class Guard(Case):
         self.record("wait", "relaunch")
         self.check()
 
+    def test_more_calls_through_a_helper_name_the_caller_that_added_them(self):
+        self.record("helper")
+        said = self.check("helper", "helper-again", code=1)
+        place = place_of("the second caller")
+        self.assertRegex(said, rf"in wait_for_device\(\) at \S+, from main\(\) at \S*{place} ")
+
+    def test_managed_memory_serves_as_either_side_of_a_copy(self):
+        self.assertIn("allocations 2", self.guard("managed"))
+
     def test_a_baseline_is_small_and_the_same_on_any_machine(self):
         text = self.record().read_text()
         self.assertLess(len(text), 1200)

@@ -51,6 +51,7 @@ struct activity_row {
   location_kind kind = location_kind::kernel;
   std::string name{};
   source_line place{};
+  source_line caller{};
   double calls = 0;
   double seconds = 0;
   double uploaded = 0;

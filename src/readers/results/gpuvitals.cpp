@@ -104,6 +104,7 @@ activity_row read_activity(json_value item) {
   return {.kind = read_kind(item),
           .name = item["name"].text(),
           .place = read_place(item),
+          .caller = read_place(item["caller"]),
           .calls = figure(kernel ? "launches" : "calls"),
           .seconds = figure(kernel ? "kernel_time" : "seconds"),
           .uploaded = figure("upload_bytes"),

@@ -93,11 +93,11 @@ markup code_links::list(const std::vector<location>& where) const {
 markup code_links::list(const std::vector<culprit>& culprits) const {
   markup items;
   for (culprit each : culprits) {
-    const source_line line = std::exchange(each.place, {});
+    const source_line line = std::exchange(each.place, {}), caller = std::exchange(each.caller, {});
     // A line that is gone is not in this commit.
-    const bool is_there = each.after >= each.before;
-    items += fill("<li>{}{}</li>",
-                  {culprit_text(each), (is_there ? *this : code_links{}).phrase(", in ", line)});
+    const code_links code = each.after >= each.before ? *this : code_links{};
+    items += fill("<li>{}{}{}</li>",
+                  {culprit_text(each), code.phrase(", in ", line), code.phrase(", from ", caller)});
   }
   return plain_list(items);
 }

@@ -20,6 +20,8 @@ class code_links {
   [[nodiscard]] markup range(const std::string& from, const std::string& to,
                              const std::string& text) const;
   [[nodiscard]] markup place(const source_line& line) const;
+  /// `words` and the place, if that is known.
+  [[nodiscard]] markup phrase(const char* words, const source_line& line) const;
 
   // A line for each. Nothing, if there are none.
   [[nodiscard]] markup list(const suspected_commits& commits) const;
@@ -28,7 +30,6 @@ class code_links {
 
  private:
   [[nodiscard]] markup link(const markup& path, const markup& shown) const;
-  [[nodiscard]] markup phrase(const char* words, const source_line& line) const;
 
   std::string repository_, commit_;
 };

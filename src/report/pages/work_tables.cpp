@@ -143,7 +143,8 @@ table_rows call_rows(const benchmark_run& run, const code_links& code) {
   table_rows rows;
   for (const activity_row* row : listed) {
     const double moved = row->uploaded + row->downloaded;
-    const markup remark = row->rest ? fill("{}", {name_of(row->kind)}) : code.place(row->place);
+    const markup remark = row->rest ? fill("{}", {name_of(row->kind)})
+                                    : code.place(row->place) + code.phrase(", from ", row->caller);
     rows.push_back(table_row(activity_name(row->rest ? "(all others)" : row->name, remark),
                              amount_text(row->calls, ""), amount_text(row->seconds, "s"),
                              moved > 0 ? amount_text(moved, "B") : ""));

@@ -57,6 +57,7 @@ inline std::vector<activity_row> activity_table(const trace& run, const steady_w
     row.kind = found.kind;
     row.name = found.name;
     row.place = static_cast<const source_line&>(found);
+    row.caller = found.caller;
     const auto [known, is_new] = rows.try_emplace(identity_of(found), row);
     if (!is_new) add_row(known->second, row);
   }
@@ -75,7 +76,7 @@ inline std::vector<activity_row> activity_table(const trace& run, const steady_w
   std::size_t of_kind = 0;
   for (const activity_row* row : ranked) {
     if (table.empty() || table.back().kind != row->kind) of_kind = 0;
-    const std::size_t most = row->kind == location_kind::kernel ? 128 : 24;
+    const std::size_t most = row->kind == location_kind::kernel ? 128 : 48;
     if (++of_kind <= most) {
       table.push_back(*row);
       continue;

@@ -96,9 +96,9 @@ inline location location_of(const trace& run, const activity_key& key) {
   return found;
 }
 
-/// The same for all calls on one line, whoever called that.
+/// A line in a helper function counts apart for each caller, since only one may be at fault.
 inline std::string identity_of(const location& found) {
-  return name_of(found.kind) + ('\n' + found.name) + '\n' + place_text(found);
+  return name_of(found.kind) + ('\n' + found.name) + '\n' + place_text(found, found.caller);
 }
 
 /// The five largest parts of a count, whose amounts are divided by `steps`. Their shares are those
@@ -112,9 +112,7 @@ inline std::vector<location> largest_parts(const trace& run, const tally& work, 
     const double amount = count(key, total);
     if (amount == 0) continue;
     const location found = location_of(run, key);
-    // A line in a helper function is listed for each caller, since only one may be at fault.
-    const std::string identity = identity_of(found) + '\n' + place_text(found.caller);
-    location& part = parts.try_emplace(identity, found).first->second;
+    location& part = parts.try_emplace(identity_of(found), found).first->second;
     part.amount += amount;
     part.share += weight != nullptr ? weight(key, total) : amount;
   }

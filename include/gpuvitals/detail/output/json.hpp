@@ -26,6 +26,7 @@ inline std::optional<std::string_view> unless_empty(const std::string& text) {
 void write_run(json_writer& out, const result& run);
 void write_finding(json_writer& out, const finding& f);
 void write_place(json_writer& out, const source_line& place);
+void write_caller(json_writer& out, const source_line& caller);
 void write_gpu(json_writer& out, const gpu_summary& gpu);
 void write_process(json_writer& out, const holder& process);
 

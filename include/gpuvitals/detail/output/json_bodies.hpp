@@ -29,6 +29,10 @@ GPUVITALS_DETAIL_INLINE void write_place(json_writer& out, const source_line& pl
   out.member("line", place.line > 0 ? std::optional<double>{place.line} : std::nullopt);
 }
 
+GPUVITALS_DETAIL_INLINE void write_caller(json_writer& out, const source_line& caller) {
+  if (is_known(caller)) out.key("caller").object([&] { write_place(out, caller); });
+}
+
 inline void write_where(json_writer& out, const std::vector<location>& where) {
   out.key("where").objects(where, [&](const location& found) {
     out.member("kind", name_of(found.kind));
@@ -37,7 +41,7 @@ inline void write_where(json_writer& out, const std::vector<location>& where) {
     out.member("share", found.share);
     out.member("amount", found.amount);
     out.member("unit", found.unit);
-    if (is_known(found.caller)) out.key("caller").object([&] { write_place(out, found.caller); });
+    write_caller(out, found.caller);
   });
 }
 
@@ -55,6 +59,7 @@ inline void write_activity(json_writer& out, const activity_row& row) {
   } else {
     out.member("kind", name_of(row.kind));
     write_place(out, row.place);
+    write_caller(out, row.caller);
     out.member("calls", row.calls);
     out.member("seconds", row.seconds);
     if (row.uploaded > 0) out.member("upload_bytes", row.uploaded);

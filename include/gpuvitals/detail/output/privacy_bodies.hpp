@@ -177,7 +177,8 @@ GPUVITALS_DETAIL_INLINE std::vector<result> publishable(std::vector<result> runs
     for (std::string& each : run.internals.remarks) clean(each);
     for (holder& each : run.internals.processes) clean(each.name);
     for (gpu_summary& each : run.internals.gpus) clean(each.name);
-    for (activity_row& each : run.internals.activities) clean(each.name, each.place.file);
+    for (activity_row& each : run.internals.activities)
+      clean(each.name, each.place.file, each.caller.file);
   }
   return runs;
 }

@@ -17,6 +17,14 @@ inline std::string place_text(const source_line& place) {
   return text;
 }
 
+/// ", in read_loss() at metrics.cu:41, from train() at train.cpp:88", or nothing.
+inline std::string place_text(const source_line& place, const source_line& caller) {
+  std::string text;
+  if (const std::string at = place_text(place); !at.empty()) text += ", in " + at;
+  if (const std::string from = place_text(caller); !from.empty()) text += ", from " + from;
+  return text;
+}
+
 /// A kernel's name can fill a page.
 inline std::string shortened(std::string name, std::size_t most) {
   if (name.size() <= most) return name;
@@ -27,12 +35,10 @@ inline std::string shortened(std::string name, std::size_t most) {
 /// "cudaMemcpy, 2 a step, in read_loss() at metrics.cu:41, from train() at train.cpp:88"
 inline std::string location_text(const location& found) {
   const std::string name = found.name.substr(found.name.starts_with("void ") ? 5 : 0);
-  std::string text = shortened(name, 88) + ", " + value_text(found.amount, found.unit);
   source_line own = found;
   if (own.function == found.name) own.function.clear();
-  if (const std::string at = place_text(own); !at.empty()) text += ", in " + at;
-  if (const std::string from = place_text(found.caller); !from.empty()) text += ", from " + from;
-  return text;
+  return shortened(name, 88) + ", " + value_text(found.amount, found.unit) +
+         place_text(own, found.caller);
 }
 
 }  // namespace gpuvitals::detail
