@@ -15,6 +15,7 @@ from processes import cost_of
 ROOT = Path(__file__).resolve().parents[3]
 RELEASE = "0753b76"
 ROUNDS = 3
+ENOUGH_SECONDS = 15  # a long compilation varies too little to need another round
 HEADER_ONLY = [f"-I{ROOT}/include"]
 COMPILED = [*HEADER_ONLY, "-DGPUVITALS_COMPILED"]
 
@@ -53,7 +54,9 @@ def cpu_seconds(code: str, *flags: str) -> float:
 
 def ratio(what: str, target: float, ours: list[str], yardstick: list[str]) -> Figure:
     """Each side is a file's text, and then its flags."""
-    rounds = [(cpu_seconds(*ours), cpu_seconds(*yardstick)) for _ in range(ROUNDS)]
+    rounds: list[tuple[float, float]] = []
+    while len(rounds) < ROUNDS and sum(map(sum, rounds)) < ENOUGH_SECONDS:
+        rounds.append((cpu_seconds(*ours), cpu_seconds(*yardstick)))
     times = " and ".join(f"{median(side):.2f} s" for side in zip(*rounds, strict=True))
     return Figure(what, median(a / b for a, b in rounds), "x", at_most=target, detail=times)
 
