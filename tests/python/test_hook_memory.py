@@ -47,6 +47,9 @@ class Memory(HookTest):
 
     def test_a_small_leak_is_possible_if_a_variable_holds_it(self):
         found = self.leak("""
+            def evaluate():
+                losses = []
+                losses.append(0.5)
             losses = []
             train(lambda _: losses.append(block()[:150_000]))  # keeps
             """)
