@@ -105,6 +105,19 @@ class Steps(HookTest):
             """)
         self.assertEqual(self.finding(result, "starved_input")["where"][0]["name"], "augment")
 
+    def test_nor_is_one_long_call_that_lets_none_run_laid_on_what_follows(self):
+        result = self.result_of("""
+            def add_up():
+                sum(range(4_000_000))  # the fault
+            class Rows(list):
+                def __getitem__(self, index):
+                    add_up()
+            for batch in torch.DataLoader(Rows(range(50))):
+                time.sleep(0.008)
+                optimizer.step()
+            """)
+        self.assert_points_to(self.finding(result, "starved_input"), "function", "add_up", "fault")
+
     def test_a_slow_dataset_and_a_slow_generator_name_their_function(self):
         for batches in ("torch.DataLoader(Rows(range(80)))", "generate()"):
             with self.subTest(batches):

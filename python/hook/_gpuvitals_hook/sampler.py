@@ -97,21 +97,27 @@ class Sampler:
     def _run(self) -> None:
         try:
             count = 0
-            # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
-            while not self._stopping.acquire(
-                timeout=min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
-            ):
+            while self._wait_for_sample(count):
                 count += 1
-                _shorten_switch_interval()
-                stopping = self._stopping.acquire(timeout=0.0002 + count * 0.755 % 1 / 200)
-                restore_switch_interval()
-                if stopping:
-                    break
                 self._stacks.call(self._sample)
                 with self._looking:
                     self._memory.call(self._watch.tick, self._importing)
         finally:
             self._running.release()
+
+    def _wait_for_sample(self, count: int) -> bool:
+        """False once it is to stop."""
+        # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
+        gap = min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
+        begin = now()
+        if self._stopping.acquire(timeout=gap):
+            return False
+        if (now() - begin) / 1e9 > gap + 1.5 * sys.getswitchinterval():
+            return True  # a long call has kept Python's lock, and the job is still at its line
+        _shorten_switch_interval()
+        stopping = self._stopping.acquire(timeout=0.0002 + count * 0.755 % 1 / 200)
+        restore_switch_interval()
+        return not stopping
 
     def _sample(self) -> None:
         threads = sys._current_frames()
