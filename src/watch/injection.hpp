@@ -17,7 +17,8 @@ class injection {
   void add_hook() {
     attempt([&] {
       const std::string folder = beside_program("gpuvitals/python");
-      if (has(folder, ":")) throw error("PYTHONPATH cannot name a folder with a colon");
+      if (folder.find(':') != std::string::npos)
+        throw error("PYTHONPATH cannot name a folder with a colon");
       const std::string own = environment("PYTHONPATH");
       listen();
       variables_.emplace_back("PYTHONPATH", own.empty() ? folder : folder + ':' + own);

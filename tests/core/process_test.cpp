@@ -59,8 +59,10 @@ TEST_CASE("the next sample shows what a thread of an idle process did, and the p
   const int child = detail::fork_child([&] {
     std::thread{[&] {
       char letter = 0;
-      while (write(done.writing.get(), "x", 1) == 1 && read(go.reading.get(), &letter, 1) == 1)
-        (void)mmap(nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+      while (write(done.writing.get(), "x", 1) == 1 && read(go.reading.get(), &letter, 1) == 1) {
+        constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+        if (mmap(nullptr, size, PROT_WRITE, flags, -1, 0) == MAP_FAILED) _exit(1);
+      }
     }}.join();
     return 0;
   });

@@ -16,7 +16,7 @@ class phrase_finder {
 
   void add(std::string_view phrase, std::size_t number) {
     for (std::size_t at = 0; at < stride; ++at) samples_[hash_of<sample>(&phrase[at])] = true;
-    const entry added{hash_of<shortest>(phrase.data()), phrase, number};
+    const entry added{hash_of<shortest>(&phrase.front()), phrase, number};
     starts_[added.hash] = true;
     entries_.insert(std::ranges::upper_bound(entries_, added.hash, {}, &entry::hash), added);
   }
