@@ -44,6 +44,19 @@ class Safety(HookTest):
         self.watch(job)
         self.assertEqual(self.done.stdout, "0.003\n")
 
+    def test_a_collection_that_lets_other_threads_run_does_not_crash_it(self):
+        job = self.write("""
+            gc.callbacks.append(lambda *_: time.sleep(0))
+            gc.set_threshold(5)
+            def down(depth):
+                return down(depth - 1) if depth else time.sleep(0)
+            kept, end = [], time.monotonic() + 4
+            while time.monotonic() < end:
+                down(900)
+                kept.append(b"x" * 2000)
+            """)
+        self.as_alone(job)
+
     def test_its_own_sitecustomize_runs_and_may_fail(self):
         for source in ("print('mine')", "raise ValueError('mine')"):
             (self.packages / "sitecustomize.py").write_text(source)

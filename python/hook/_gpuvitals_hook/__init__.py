@@ -10,10 +10,10 @@ import gc
 import os
 import sys
 
-from . import listeners, native, patches
+from . import interpreter, listeners, native, patches
 from .by_hand import epoch, input_wait, step
 from .loop import loop
-from .sampler import Sampler, restore_switch_interval
+from .sampler import Sampler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,7 +140,8 @@ def _after_fork() -> None:
     """A child has none of our threads. It gets a sampler only as a worker of multiprocessing."""
     global _sampler
     _sampler = None
-    restore_switch_interval()
+    interpreter.restore_switch_interval()
+    interpreter.restore_threshold()
     loop.forget_steps()
     listeners.forget()
 

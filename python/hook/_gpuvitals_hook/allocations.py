@@ -11,7 +11,7 @@ import sys
 from _thread import get_ident
 from time import monotonic_ns as now
 
-from . import frames, native
+from . import frames, interpreter, native
 
 _SETTLING, _WINDOW = 400_000_000, 2_000_000_000
 _MOST_BOOKS = 32 << 20
@@ -30,7 +30,8 @@ _stop = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_stop_tracing)
 def _only_main_is_at_work() -> bool:
     threading = sys.modules.get("threading")
     main = threading.main_thread().ident if threading is not None else None
-    threads = sys._current_frames()
+    with interpreter.no_collections():
+        threads = sys._current_frames()
     del threads[get_ident()]
     return len(threads) == 1 or all(
         frames.is_idle(top) for key, top in threads.items() if key != main

@@ -8,7 +8,7 @@ from _weakref import ref
 from time import monotonic_ns as now
 from time import thread_time_ns
 
-from . import frames, native, sizes
+from . import frames, interpreter, native, sizes
 from .source import line_that_adds
 
 TYPE_CHECKING = False
@@ -66,14 +66,15 @@ class _Walk:
         self._foreign: list[tuple[Label, object, object]] = []
 
     def run(self, known: list[ref[Any]], deadline: int) -> None:
-        threads = sys._current_frames()
-        threads[get_ident()] = sys._getframe(1)  # this frame would hold itself
         for module in list(sys.modules.values()):
             if issubclass(type(module), type(sys)):
                 self._add_globals(object.__getattribute__(module, "__dict__"))
-        for thread in list(threads):
-            for depth, (code, variables) in enumerate(frames.variables(threads.pop(thread))):
-                self._add_variables((thread, depth, code), code, variables)
+        with interpreter.no_collections():
+            threads = sys._current_frames()
+            threads[get_ident()] = sys._getframe(1)  # this frame would hold itself
+            for thread in list(threads):
+                for depth, (code, variables) in enumerate(frames.variables(threads.pop(thread))):
+                    self._add_variables((thread, depth, code), code, variables)
         self._own += [(("self", "self", "", None), None, each()) for each in known]
         for queue in (self._own, self._foreign, self._own):
             done = 0

@@ -8,7 +8,7 @@ from _thread import allocate_lock, get_ident, start_new_thread
 from opcode import opmap
 from time import monotonic_ns as now
 
-from . import frames, native
+from . import frames, interpreter, native
 from .loop import UPDATES, loop
 from .memory import MemoryWatch
 from .patches import Part
@@ -19,26 +19,6 @@ if TYPE_CHECKING:
 
 _FOR_ITER = opmap["FOR_ITER"]
 _GENERATOR = 0x20
-_HASTE = 5e-5  # seconds
-_interval_of_job = 0.0  # while ours is in its place
-
-
-def restore_switch_interval() -> None:
-    global _interval_of_job
-    own, _interval_of_job = _interval_of_job, 0.0
-    if own and abs(sys.getswitchinterval() - _HASTE) < 1.5e-6:
-        sys.setswitchinterval(own + 5e-7)  # Python rounds it down to microseconds
-
-
-def _shorten_switch_interval() -> None:
-    """A thread keeps Python's lock for 5 ms unless it calls something that lets it go.
-
-    Our samples would all fall into such calls, and never into the Python between them.
-    """
-    global _interval_of_job
-    if (own := sys.getswitchinterval()) > 2 * _HASTE:
-        _interval_of_job = own
-        sys.setswitchinterval(_HASTE)
 
 
 def _is_worker() -> bool:
@@ -99,8 +79,9 @@ class Sampler:
             count = 0
             while self._wait_for_sample(count):
                 count += 1
-                self._stacks.call(self._sample)
                 with self._looking:
+                    with interpreter.no_collections():
+                        self._stacks.call(self._sample)
                     self._memory.call(self._watch.tick, self._importing)
         finally:
             self._running.release()
@@ -114,9 +95,9 @@ class Sampler:
             return False
         if (now() - begin) / 1e9 > gap + 1.5 * sys.getswitchinterval():
             return True  # a long call has kept Python's lock, and the job is still at its line
-        _shorten_switch_interval()
+        interpreter.shorten_switch_interval()
         stopping = self._stopping.acquire(timeout=0.0002 + count * 0.755 % 1 / 200)
-        restore_switch_interval()
+        interpreter.restore_switch_interval()
         return not stopping
 
     def _sample(self) -> None:
