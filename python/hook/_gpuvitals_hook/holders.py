@@ -33,7 +33,7 @@ class Census:
 
     def take(self, before: Census | None) -> None:
         walk = _Walk(self._lengths, before._lengths if before is not None else {})
-        walk.run(before._objects if before is not None else [], thread_time_ns() + _TIME_LIMIT)
+        walk.run(before._objects if before is not None else [])
         self._objects = walk.objects
         if before is None:
             return
@@ -65,7 +65,7 @@ class _Walk:
         self._own: list[tuple[Label, object, object]] = []
         self._foreign: list[tuple[Label, object, object]] = []
 
-    def run(self, known: list[ref[Any]], deadline: int) -> None:
+    def run(self, known: list[ref[Any]]) -> None:
         for module in list(sys.modules.values()):
             if issubclass(type(module), type(sys)):
                 self._add_globals(object.__getattribute__(module, "__dict__"))
@@ -76,6 +76,8 @@ class _Walk:
                 for depth, (code, variables) in enumerate(frames.variables(threads.pop(thread))):
                     self._add_variables((thread, depth, code), code, variables)
         self._own += [(("self", "self", "", None), None, each()) for each in known]
+        # Merely to list a framework's thousands of modules could use up the time.
+        deadline = thread_time_ns() + _TIME_LIMIT
         for queue in (self._own, self._foreign, self._own):
             done = 0
             while done < len(queue) and thread_time_ns() < deadline:
