@@ -65,7 +65,7 @@ class PyTorch(WatchTest):
     def test_the_healthy_job_has_no_finding(self):
         self.assertEqual(self.watch(self.job("healthy")).returncode, 0)
         result = self.result()
-        self.assertEqual((len(result["epochs"]), result["findings"]), (3, []))
+        self.assertEqual((len(result["epochs"]), causes(result)), (3, []))
 
     def test_the_straggler_under_torchrun(self):
         torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]

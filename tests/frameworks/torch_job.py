@@ -34,7 +34,9 @@ def main(variant):
         worker_init_fn=lambda _: signal.alarm(40),
         multiprocessing_context=None if variant == "ranks" else "fork",
     )
-    net = torch.nn.Sequential(torch.nn.Linear(2048, 256), torch.nn.Tanh(), torch.nn.Linear(256, 1))
+    width = 2048 if variant == "healthy" else 256  # a narrow net outruns its loader
+    layers = torch.nn.Linear(2048, width), torch.nn.Tanh(), torch.nn.Linear(width, 1)
+    net = torch.nn.Sequential(*layers)
     if variant == "ranks":
         torch.distributed.init_process_group("gloo")
         net = torch.nn.parallel.DistributedDataParallel(net)

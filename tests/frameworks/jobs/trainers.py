@@ -129,11 +129,13 @@ def keras(folder):
             self.monitor.after_step()
 
     dense = keras.layers.Dense
-    model = keras.Sequential([keras.Input((512,)), dense(2048, "relu"), dense(512)])
+    hidden = dense(2048, "relu")
+    if FAULT == "checkpoint":
+        hidden.add_weight((30 << 20,), "ones", trainable=False)
+    model = keras.Sequential([keras.Input((512,)), hidden, dense(512)])
     model.compile("sgd", "mse")
     saves = []
     if FAULT == "checkpoint":
-        model.layers[0].table = keras.Variable("ones", (30 << 20,), trainable=False)
         every = 1000 if CURED else 30
         saves.append(keras.callbacks.ModelCheckpoint(f"{folder}/fit.keras", save_freq=every))
     workers = {"workers": 4, "use_multiprocessing": True} if FAULT == "slow_input" and CURED else {}

@@ -50,7 +50,8 @@ inline std::optional<finding> find_worker_restart(const analysis& job) {
                              " before it is up to speed: " + percent_text(100 * lost / length) +
                              " of the run.",
                  .fix = advise(job, "keep the loader's workers alive from one epoch to the next.",
-                               worker_restart_advice),
+                               worker_restart_advice) +
+                        saving_text(100 * lost / length),
                  .at = job.offset(job.epochs[1].begin),
                  .time_lost = lost,
                  .cured_step_time = median_pace(job, job.steady)};
