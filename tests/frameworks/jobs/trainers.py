@@ -129,10 +129,10 @@ def keras(folder):
             self.monitor.after_step()
 
     dense = keras.layers.Dense
-    hidden = dense(2048, "relu")
+    table = keras.layers.Identity()
     if FAULT == "checkpoint":
-        hidden.add_weight((30 << 20,), "ones", trainable=False)
-    model = keras.Sequential([keras.Input((512,)), hidden, dense(512)])
+        table.add_weight((30 << 20,), "ones", trainable=False)
+    model = keras.Sequential([keras.Input((512,)), table, dense(2048, "relu"), dense(512)])
     model.compile("sgd", "mse")
     saves = []
     if FAULT == "checkpoint":

@@ -46,8 +46,8 @@ inline std::optional<finding> find_checkpoint_stall(const analysis& job) {
                              : job.saw_device() && share >= 30                ? certainty::certain
                                                                               : certainty::likely,
                 .fix = advise(job,
-                              "copy the state and write it in the background, or save less often "
-                              "or to faster storage.",
+                              "save less often or to faster storage, or write in the background, "
+                              "which stops the loop only to copy the state.",
                               checkpoint_advice) +
                        saving_text(share),
                 .at = job.offset(by_hook ? hooked.first.begin : saves.front().part->begin),
