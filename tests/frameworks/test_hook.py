@@ -89,7 +89,7 @@ class Places(Jobs):
 class Advice(Jobs):
     """Each job runs as it is, and again with the words of its finding applied."""
 
-    def check(self, job, cause, name, words, how="cured", copies=False):
+    def check(self, job, cause, name, words, copies=False):
         """A save in the background still `copies` the state, and may leave a shorter stall."""
 
         def pace(result):
@@ -99,7 +99,7 @@ class Advice(Jobs):
         before, found = self.finding(job, cause, name)
         self.assertIn(words, found["fix"])
         script, fault, *rest = job.split()
-        (after,) = self.runs(" ".join([script, f"{fault}+{how}", *rest]))
+        (after,) = self.runs(" ".join([script, f"{fault}+cured", *rest]))
         if saving := re.search(r"save up to ([\d.]+) %", found["fix"]):
             said = float(saving[1])
         else:
@@ -134,12 +134,6 @@ class Advice(Jobs):
     def test_saving_in_the_background_in_pytorch(self):
         self.check("plain.py checkpoint", "checkpoint_stall", "save", "async_save", copies=True)
 
-    def test_saving_in_the_background_in_lightning(self):
-        job = "trainers.py checkpoint lightning"
-        self.check(
-            job, "checkpoint_stall", "lightning", "AsyncCheckpointIO", how="async", copies=True
-        )
-
     def test_saving_less_often(self):
         settings = {
             "lightning": "every_n_train_steps",
@@ -149,7 +143,7 @@ class Advice(Jobs):
         for trainer, words in settings.items():
             with self.subTest(trainer):
                 job = f"trainers.py checkpoint {trainer}"
-                self.check(job, "checkpoint_stall", trainer, words, how="rarely")
+                self.check(job, "checkpoint_stall", trainer, words)
 
     def test_padding_in_jax(self):
         self.check("compiled.py shapes jax", "recompilation", "with_jax", "pad")

@@ -54,7 +54,7 @@ def torch_network():
 
 def lightning(folder):
     import torch
-    from lightning.pytorch import LightningModule, Trainer, callbacks, plugins
+    from lightning.pytorch import LightningModule, Trainer, callbacks
     from torch.utils.data import DataLoader
 
     class Fit(LightningModule):
@@ -72,11 +72,10 @@ def lightning(folder):
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 1e-3)
 
-    every = 30 if FAULT == "checkpoint" and CURED != "rarely" else 1000
+    every = 30 if FAULT == "checkpoint" and not CURED else 1000
     Trainer(
         max_epochs=EPOCHS,
         logger=False,
-        plugins=[plugins.AsyncCheckpointIO()] if CURED == "async" else [],
         val_check_interval=25,
         callbacks=[callbacks.ModelCheckpoint(folder, every_n_train_steps=every)],
     ).fit(Fit(), DataLoader(Rows(), 32), DataLoader(Rows(640), 32))
@@ -128,8 +127,12 @@ def keras(folder):
         def on_train_batch_end(self, *_, **__):
             self.monitor.after_step()
 
+    class Table(keras.layers.Layer):
+        def call(self, rows):
+            return rows
+
     dense = keras.layers.Dense
-    table = keras.layers.Identity()
+    table = Table()
     if FAULT == "checkpoint":
         table.add_weight((30 << 20,), "ones", trainable=False)
     model = keras.Sequential([keras.Input((512,)), table, dense(2048, "relu"), dense(512)])

@@ -11,9 +11,7 @@ inline constexpr framework_advice checkpoint_advice{
     .tensorflow = "pass `tf.train.CheckpointOptions(enable_async=True)` when saving.",
     .jax = "Orbax's `AsyncCheckpointer` does that.",
     .keras = "raise `ModelCheckpoint`'s `save_freq`, or give it `save_weights_only=True`.",
-    .lightning =
-        "give the `Trainer` `plugins=[AsyncCheckpointIO()]`, or raise `ModelCheckpoint`'s "
-        "`every_n_train_steps`.",
+    .lightning = "raise `ModelCheckpoint`'s `every_n_train_steps`.",
     .transformers = "raise `save_steps`, or set `save_only_model=True`."};
 
 /// Writing is no fault. It is one when the loop stands still for it.
