@@ -32,7 +32,7 @@ constexpr telling_rows telling[]{
      "saving checkpoints",
      20,
      40,
-     "save less often, or in the background (`AsyncCheckpointIO`)."},
+     "save less often, with `ModelCheckpoint`'s `every_n_train_steps`."},
     // A profile's first steps fill the allocator's cache, so this is never more than a guess.
     {{"cudaMalloc", "cudaFree", "cudaHostAlloc"},
      cause::allocator_churn,
