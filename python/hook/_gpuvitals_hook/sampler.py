@@ -88,6 +88,8 @@ class Sampler:
 
     def _wait_for_sample(self, count: int) -> bool:
         """False once it is to stop."""
+        if self._importing and loop.trust == 0:
+            return not self._stopping.acquire(timeout=0.15)  # only to learn when that is over
         # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
         gap = min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
         begin = now()
