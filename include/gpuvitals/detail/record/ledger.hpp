@@ -77,7 +77,9 @@ class ledger {
   /// What is new since the last call.
   trace take() {
     const std::lock_guard lock{mutex_};
-    return std::exchange(news_, {});
+    trace taken;
+    std::swap(taken, news_);  // g++ 12 warns wrongly of std::exchange here
+    return taken;
   }
 
   /// The CPU time of all waits so far.
