@@ -59,6 +59,11 @@ class observer {
     std::vector<timestamp> ends;
     for (const trace& fit : read_fits()) {
       if (fit.facts.counted != step_unit::step) continue;
+      // The lines that came first, out of one buffer, have no slice. Each still stands for a step.
+      if (!fit.past.slices.empty() && fit.past.slices.front().begin >= time) {
+        const auto first = static_cast<std::size_t>(std::min(fit.facts.untimed_steps, most));
+        ends.insert(ends.end(), first, fit.past.slices.front().begin);
+      }
       for (const slice& part : fit.past.slices) {
         if (part.end < time || part.steps == 0 || part.steps > most) continue;
         if (std::ssize(ends) > most) ends.erase(ends.begin(), ends.begin() + most / 2);

@@ -128,6 +128,7 @@ class Counts(KernelsTest):
     def test_counters_that_come_from_a_buffer_do_not_spoil_the_counts(self):
         script = '"$0" prints-late | sed -u "s/.*#/step /; s/ is.*//"'
         self.assertEqual(counts(self.trace(["sh", "-c", script, UNEDITED])), [5, 1, 0])
+        self.assertEqual(counts(self.trace("counts-in-lumps 2000")), [5, 1, 0])
 
     def test_a_long_job_is_traced_in_windows_whose_gaps_are_not_idle_time(self):
         ran = self.watch([os.environ["FLOOD"], "150"], "--kernels")

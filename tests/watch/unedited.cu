@@ -79,6 +79,19 @@ void time_rounds(int rounds) {
   std::printf("%g\n", times[times.size() / 2]);
 }
 
+/// Its counter comes in three lumps. The first two lag behind the work, as through a slow pipe.
+void count_in_lumps(int rounds) {
+  int done = 0, printed = 0;
+  for (const auto& [work, lines] : {std::pair{6, 4}, {8, 5}, {10, 10}}) {
+    solve(rounds * work / 10 - done);
+    done = rounds * work / 10;
+    std::string lump;
+    while (printed < rounds * lines / 10) lump += "step " + std::to_string(++printed) + "\n";
+    std::fputs(lump.c_str(), stdout);
+    std::fflush(stdout);
+  }
+}
+
 void replay(int rounds) {
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
@@ -174,6 +187,8 @@ int main(int count, char** arguments) {
       std::printf("residual after sweep #%d is small\n", round);
       if (what != "prints-late") std::fflush(stdout);
     }
+  } else if (what == "counts-in-lumps") {
+    count_in_lumps(rounds);
   } else if (what == "once" || what == "leaks-once") {
     solve(1, what == "leaks-once");
   } else if (what == "only-leaks") {

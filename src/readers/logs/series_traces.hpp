@@ -88,6 +88,7 @@ class line_series::trace_builder {
     const bool unknown =
         point.starts_fit && (by_clock_ || (of_many && first.count() > steps && first.counts) ||
                              (source_ == timing::running_total && first.count() > steps));
+    if (unknown) fits_.back().facts.untimed_steps = steps;
     if (unknown || steps <= 0) return;
     // The sums are differences of large numbers.
     if (source_ != timing::arrivals) seconds = std::round(seconds * 1e6) / 1e6;

@@ -73,6 +73,7 @@ struct run_facts {
   std::string why_no_memory{};
   step_source steps_from = step_source::probes;
   std::string why_no_steps{};
+  std::int64_t untimed_steps = 0;  ///< a log counted them before its first slice
   step_unit counted = step_unit::step;
   framework written_in = framework::unknown;
   bool probed_in_python = false;  ///< by its package, so advice names that package's calls
@@ -106,7 +107,7 @@ struct run_facts {
         &self::driver_fault, &self::why_no_counts, &self::why_no_bytes, &self::misuse,
         &self::why_no_cupti, &self::recorded_by, &self::why_no_steps, &self::machine_cpus,
         &self::opened_no_gpu, &self::earlier_fit, &self::driver_fault_kind, &self::fate,
-        &self::input_sampled, &self::probed_in_python);
+        &self::input_sampled, &self::probed_in_python, &self::untimed_steps);
   }
 
   /// Takes all that `later` knows.
