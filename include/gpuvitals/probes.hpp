@@ -33,7 +33,8 @@ class [[nodiscard]] scope {
 };
 
 /// The part of a recorder that a loop calls. Any thread may; no scope locks, allocates or waits
-/// for a device, beyond a thread's first.
+/// for a device, beyond a thread's first. At most every 25 ms, a step's end asks malloc how much it
+/// has handed out.
 class probes {
  public:
   scope epoch() { return {*sink_, detail::span_kind::epoch}; }

@@ -138,6 +138,12 @@ int64_t gpuvitals_hook_host_memory() try {
   return 0;
 }
 
+int64_t gpuvitals_hook_kept_heap() {
+  std::int64_t kept = 0;
+  with_recorder([&](const collector& from) { kept = from.kept_heap(); });
+  return kept;
+}
+
 int gpuvitals_hook_leak_is_unexplained() {
   const session* const running = session::started();
   return running != nullptr && running->leak_is_unexplained() ? 1 : 0;

@@ -44,6 +44,9 @@ void gpuvitals_hook_unseen(const char* remark);
 /// The bytes of this process's anonymous memory.
 int64_t gpuvitals_hook_host_memory(void);
 
+/// The bytes that malloc had handed out at the end of a recent step, or 0.
+int64_t gpuvitals_hook_kept_heap(void);
+
 /// 1 once `watch` has found a leak, and no variable that holds it.
 int gpuvitals_hook_leak_is_unexplained(void);
 

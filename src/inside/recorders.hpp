@@ -22,6 +22,7 @@ inline void mark_span(int kind, interval time, std::int64_t samples) {
     to.push(to.ring(),
             {time.begin, time.end, std::max<std::int64_t>(samples, 0), to.open_epoch, false,
              kind == GPUVITALS_STEP ? span_kind::step : span_kind::input_wait, gauge{}});
+    if (kind == GPUVITALS_STEP) to.after_step(time.end);
   });
 }
 

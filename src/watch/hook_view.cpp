@@ -52,8 +52,9 @@ void hook_view::add_readings(int pid, const trace& part) {
   for (const auto& [key, readings] : part.gauges) {
     const auto [what, subject] = key;
     const bool is_pause = what >= gauge::collection_time && what <= gauge::evaluation_time;
-    if (!is_pause && what != gauge::pool_used && what != gauge::pool_reserved) continue;
-    trace& into = is_pause ? notes_ : allocator_;
+    const bool of_process = is_pause || what == gauge::heap_kept;
+    if (!of_process && what != gauge::pool_used && what != gauge::pool_reserved) continue;
+    trace& into = of_process ? notes_ : allocator_;
     if (loops_.empty() && into.gauges.size() >= most_series && !into.gauges.contains(key)) continue;
     for (const point& p : readings.points) into.series_of(what, subject).add(p);
   }

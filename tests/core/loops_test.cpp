@@ -8,6 +8,7 @@
 #include <gpuvitals/detail/record/collector.hpp>
 #include <gpuvitals/host_device.hpp>
 #include <gpuvitals/memory_mark.hpp>
+#include <random>
 #include <thread>
 
 #include "support/value_of.hpp"
@@ -110,6 +111,24 @@ TEST_CASE("a leak into heap that was freed earlier is a leak") {
   earlier.erase(earlier.begin(), earlier.end() - 1);  // the last keeps the heap from shrinking
   recorder run;
   CHECK(value_of(leak_on_the_host(run), "host_memory_growth") > (64_KiB).value);
+}
+
+TEST_CASE("a leak that is far smaller than a step's temporaries is a leak") {
+  const auto growth_with = [](std::size_t leaked) {
+    std::vector<std::vector<char>> kept;
+    kept.reserve(120);
+    std::mt19937 random{1};
+    recorder run;
+    for (int s = 0; s < 120; ++s) {
+      const scope step = run.step();
+      const std::vector<char> temporary((4 + random() % 8) << 20U, 1);
+      kept.emplace_back(leaked, temporary.back());
+      nap(8);
+    }
+    return value_of(judge(run), "host_memory_growth");
+  };
+  CHECK(growth_with(4096) > (2_KiB).value);
+  CHECK(growth_with(0) < (1_KiB).value);
 }
 
 TEST_CASE("the recorder's own spans are not the job's growth") {

@@ -12,16 +12,17 @@ ONE_THREAD = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
 
 
 class Jobs(WatchTest):
-    def runs(self, job, backend="torch"):
+    def runs(self, job, backend="torch", options=(), code=0):
         python = os.environ["TENSORFLOW_PYTHON" if backend == "tensorflow" else "TORCH_PYTHON"]
         script, *arguments = job.split()
         variables = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "XLA_FLAGS": ONE_THREAD}
         done = self.watch(
             [python, str(JOBS / script), *arguments],
+            *options,
             env={**variables, "KERAS_BACKEND": backend},
             cwd=self.folder,
         )
-        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.returncode, code, done.stderr)
         self.assertNotIn("Python hook", done.stderr)
         (path,) = self.out.glob("*.json")
         runs = json.loads(path.read_text())["runs"]
@@ -73,6 +74,12 @@ class Places(Jobs):
         }.items():
             with self.subTest(job):
                 self.finding(job, "host_memory_leak", name)
+
+    def test_a_sum_of_losses_breaks_a_limit_that_the_healthy_loop_keeps(self):
+        limit = ("--expect", "host_memory_growth<=1KiB")
+        self.runs("plain.py healthy", options=limit)
+        (result,) = self.runs("plain.py summed_losses", options=limit, code=1)
+        self.assertEqual(result["findings"][0]["where"][0]["name"], "total")
 
     def test_the_function_that_grew(self):
         for job in ("plain.py slowdown", "trainers.py slowdown transformers"):

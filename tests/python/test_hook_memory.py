@@ -1,5 +1,7 @@
 """A leak is named by what holds it, or else by the line that allocates it."""
 
+import textwrap
+
 from hooked import HookTest
 from programs import BIN
 
@@ -12,6 +14,16 @@ STEPS = """
     def block():
         return b"s3cret" * 200_000  # allocates
     """
+
+SWINGS = """
+import random
+kept, generator = [], random.Random(1)
+def keep(step):
+    temporary = b"x" * generator.randrange(33 << 20, 64 << 20)
+    time.sleep(0.002)
+    kept.append(temporary[:SIZE])  # keeps
+train(keep)
+"""
 
 
 class Memory(HookTest):
@@ -55,6 +67,14 @@ class Memory(HookTest):
             """)
         self.assertEqual(found["certainty"], "possible")
         self.assert_points_to(found, "variable", "losses", "keeps")
+
+    def test_a_leak_far_below_the_swings_breaks_its_limit_and_is_named(self):
+        source = STEPS.format(steps=150) + textwrap.indent(SWINGS, "    ")
+        limit = ("--expect", "host_memory_growth<=1KiB")
+        self.assertEqual(self.result_of(source.replace("SIZE", "0"), *limit)["status"], "passed")
+        result = self.watch(self.write(source.replace("SIZE", "8000")), *limit)
+        self.assertEqual(result["status"], "failed")
+        self.assert_points_to(self.finding(result, "host_memory_leak"), "variable", "kept", "keeps")
 
     def test_an_attribute_whose_keys_are_the_jobs_data(self):
         found = self.leak("""

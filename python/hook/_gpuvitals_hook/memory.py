@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _TICK = 200_000_000
 _RISE = 2 << 20
+_KEPT_RISE = 128 << 10  # of the heap between steps, which is far steadier
 _CREDIT = 60_000_000  # of CPU time for the first looks at a loop
 _REST = 200  # times as long as a later look took, which keeps their cost to half a percent
 
@@ -23,7 +24,7 @@ class MemoryWatch:
     def __init__(self) -> None:
         self._census: Census | None = None
         self._trace: AllocationTrace | None = None
-        self._level = self._look_due = self._trust = 0
+        self._level = self._kept = self._look_due = self._trust = 0
         self._due, self._credit = now() + _TICK, _CREDIT
 
     def tick(self, importing: bool) -> None:
@@ -37,8 +38,12 @@ class MemoryWatch:
             self._credit = _CREDIT
         if level < self._level * 3 // 4:
             self._level = level
-        if level >= self._level + _RISE and time >= self._look_due:
-            self._level = level
+        kept = native.kept_heap()
+        if kept < self._kept * 3 // 4:
+            self._kept = kept
+        rose = level >= self._level + _RISE or kept >= self._kept + _KEPT_RISE
+        if rose and time >= self._look_due:
+            self._level, self._kept = max(self._level, level), max(self._kept, kept)
             cost = self.look()
             self._credit -= max(cost, _CREDIT // 12)
             self._look_due = time + (_TICK if self._credit > 0 else max(_REST * cost, 5 * _TICK))

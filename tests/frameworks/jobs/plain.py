@@ -84,7 +84,8 @@ def train(folder):
     for epoch in range(5):
         for step, batch in enumerate(generated(rows) if SHAPE == "generator" else loader):
             output = model(batch)
-            output.square().mean().backward()
+            loss = output.square().mean()
+            loss.backward()
             if SHAPE != "accumulation" or step % 4 == 3:
                 optimizers[0].step()
                 optimizers[0].zero_grad()
@@ -99,6 +100,8 @@ def train(folder):
                 history.by_name["outputs"].append(output.detach().repeat(16, 1))
             if FAULT == "summed_graphs":
                 total += model(batch.repeat(2, 1)).mean()
+            if FAULT == "summed_losses":
+                total += loss
             if FAULT == "slowdown" and epoch >= 2:
                 extra_work(700_000)
             if FAULT == "stalls" and step % 20 == 10 and not CURED:

@@ -15,9 +15,7 @@ struct analysis : sliced_run {
   /// Of what an allocator hands out, what it keeps in reserve, and what goes around it.
   std::optional<growth> device_growth = fastest_growth(
       *this, {gauge::pool_used, gauge::pool_reserved, gauge::allocated, gauge::job_memory});
-  /// A leak into heap that was freed earlier takes no new pages, so malloc's own count is read too.
-  std::optional<growth> host_growth =
-      fastest_growth(*this, {gauge::anonymous_memory, gauge::heap_used});
+  std::optional<growth> host_growth = find_host_growth(*this);
   steady_work work{*this};
   std::span<const check> limits{};  ///< the user's, which say how little is too much
 

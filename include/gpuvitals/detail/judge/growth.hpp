@@ -143,6 +143,7 @@ class growth_finder {
   /// Whether memory was seen to stay up, or to go all at once, while the device caught up.
   [[nodiscard]] bool kept_until_done(const growth& rise) const {
     if (memory_.what == gauge::job_memory) return false;  // an allocator's cache keeps it anyway
+    if (memory_.what == gauge::heap_kept) return false;   // it is not read after the last step
     const point *top = memory_.at(job_.warm.host_end), *done = memory_.at(job_.warm.end);
     const auto first_below = [&](double share) {
       return std::find_if(top, done + 1,
@@ -241,6 +242,20 @@ inline std::optional<growth> fastest_growth(const sliced_run& job,
     }
   }
   return fastest;
+}
+
+/// A leak into heap that was freed earlier takes no new pages, so malloc's own count is read too.
+inline std::optional<growth> find_host_growth(const sliced_run& job) {
+  const auto sampled = fastest_growth(job, {gauge::anonymous_memory, gauge::heap_used});
+  if (sampled && sampled->verdict == growth_verdict::lasting) return sampled;
+  const auto kept = fastest_growth(job, {gauge::heap_kept});
+  if (!kept || kept->verdict != growth_verdict::lasting) return sampled;
+  // Only samples go on after the last step, and so only they can show that a rise was a queue's.
+  for (const gauge what : {gauge::anonymous_memory, gauge::heap_used}) {
+    const series* memory = job.run.find(what, kept->subject);
+    if (memory != nullptr && growth_finder{job, *memory}.find().total > 0) return sampled;
+  }
+  return kept;
 }
 
 /// "from 8 MiB to 632 MiB, by 16 MiB a step since step 161".

@@ -37,7 +37,7 @@ class collector final : public probe_sink {
     start();
   }
 
-  /// Reading the heap's size locks it, which a job that did not ask for a recorder must not feel.
+  /// Sampling the heap locks it at any moment, which a job that marks no steps must not feel.
   enum class heap : std::uint8_t { sampled, left_alone };
 
   /// Keeps nothing. The supervisor samples from outside.
@@ -63,6 +63,9 @@ class collector final : public probe_sink {
   [[nodiscard]] bool supervised() const { return send_ != nullptr; }
 
   [[nodiscard]] ledger& calls() { return ledger_; }
+
+  /// The latest reading of gauge::heap_kept, or 0.
+  [[nodiscard]] std::int64_t kept_heap() const { return kept_heap_; }
 
   void buffer_allocated(const void* address, std::size_t size, int device) override {
     ledger_.note_allocation({"allocate"}, span_role::cached_memory, device, address, size);
@@ -244,6 +247,18 @@ class collector final : public probe_sink {
     take_events();
   }
 
+  void read_kept_heap() noexcept override {
+    // Another thread may have come first. A forked child never reads it again.
+    const timestamp time = now();
+    if (heap_due_.exchange(forever) == forever || forked()) return;
+    const auto heap = read_heap();
+    if (!heap) return;
+    kept_heap_ = std::max<std::int64_t>(heap->used - own_heap_, 0);
+    report(gauge::heap_kept, self_[0], kept_heap_);
+    // Growth is judged in about a hundred parts of the run, so a long one needs fewer readings.
+    heap_due_ = time + std::max(heap->pause, std::min((time - made_) / 64, second));
+  }
+
   void take_events() noexcept {
     const std::lock_guard lock{tracing_};
     const std::int64_t made = readings_made;
@@ -259,6 +274,7 @@ class collector final : public probe_sink {
       send_(channel_, trace_);
       trace_ = trace{};
     }
+    own_heap_ = static_cast<std::int64_t>(measure_own_memory().allocated);
   }
 
   void drain(event_ring& ring) {
@@ -320,7 +336,9 @@ class collector final : public probe_sink {
   std::atomic<const char*> misuse_{nullptr};
 
   ledger ledger_;
+  const timestamp made_ = now();
   std::atomic<timestamp> own_cpu_{0};
+  std::atomic<std::int64_t> own_heap_{0}, kept_heap_{0};
 
   std::mutex sampling_;
   std::vector<std::unique_ptr<entry>> samplers_;

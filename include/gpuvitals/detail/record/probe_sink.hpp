@@ -43,6 +43,11 @@ class probe_sink {
     push(own, {readings_made++, now(), value, subject, true, span_kind{}, what});
   }
 
+  /// Now and then, reads the heap. A leak far smaller than a step's temporaries shows only here.
+  void after_step(timestamp time) noexcept {
+    if (time >= heap_due_.load(std::memory_order_relaxed)) read_kept_heap();
+  }
+
   /// An allocator has handed out a buffer, or taken one back.
   virtual void buffer_allocated(const void* address, std::size_t size, int device) = 0;
   virtual void buffer_freed(const void* address) = 0;
@@ -60,6 +65,9 @@ class probe_sink {
   probe_sink() = default;
   virtual event_ring& ring_of_this_thread() = 0;
   virtual void make_room(event_ring& full) noexcept = 0;
+  virtual void read_kept_heap() noexcept = 0;
+
+  std::atomic<timestamp> heap_due_{0};
 
  private:
   // Unlike an address, an id is not reused. A count would repeat across shared libraries.

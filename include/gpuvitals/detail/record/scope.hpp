@@ -42,6 +42,7 @@ inline void scope::end() noexcept {
             {open_.begin, time, open_.amount, open_.epoch, false, open_.kind, detail::gauge{}});
   if (open_.kind == detail::span_kind::step) {
     open_.ring->count_open_steps(-1);
+    sink.after_step(time);
   } else if (open_.kind == detail::span_kind::epoch) {
     if (open_.ring->open_steps() != 0)
       sink.misuse("an epoch ended while one of its steps was open");

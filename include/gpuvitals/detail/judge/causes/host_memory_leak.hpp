@@ -28,8 +28,8 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
   if (is_small && !(is_explained && held.front().line > 0)) return std::nullopt;
   finding found{
       .certainty = is_small ? certainty::possible : certainty::likely,
-      .evidence = std::string(grew->what == gauge::heap_used ? "The heap in use in"
-                                                             : "The anonymous memory of") +
+      .evidence = std::string(grew->what == gauge::anonymous_memory ? "The anonymous memory of"
+                                                                    : "The heap in use in") +
                   " PID " + std::to_string(grew->subject) + " rose " + rise_text(job, *grew) +
                   ", and did not level off.",
       .fix =
