@@ -179,7 +179,12 @@ class sliced_run {
 
   void count_steps() {
     steps_before_.reserve(slices.size() + 1);
-    for (const slice& part : slices) steps_before_.push_back(steps += part.steps);
+    std::int64_t most_epochs = 0;
+    for (const slice& part : slices) {
+      steps_before_.push_back(steps += part.steps);
+      most_epochs = std::max(most_epochs, part.epoch + std::int64_t{1});
+    }
+    epochs.reserve(std::min(slices.size(), static_cast<std::size_t>(most_epochs)));
     std::size_t first = 0, last = 0;  // of the epoch so far
     const auto close_epoch = [&] {
       if (const stretch epoch = slices_between(first, last); last > 0) epochs.push_back(epoch);

@@ -15,11 +15,13 @@ namespace gpuvitals::detail {
 struct stall {
   const slice* part = nullptr;
   std::int64_t step = 0;  ///< how many had completed before it
-  slice around{};         ///< in which the host did what made the device wait
+  interval during{};      ///< in which the host did what made the device wait
   double lost = 0;        ///< seconds in which the device did nothing that a probe accounts for
   double least = 0;       ///< seconds that make a stall here
   double written = 0;     ///< bytes
   double writing = 0;     ///< as much of `lost` as writing accounts for
+
+  [[nodiscard]] slice around() const { return {.begin = during.begin, .end = during.end}; }
 };
 
 class stall_finder {
@@ -45,7 +47,7 @@ class stall_finder {
         const timestamp slack = (job_.watched() ? 300 : 40) * millisecond;
         stall found{
             &part, step, {std::min(host_before, part.begin), part.end + slack}, lost, least};
-        if (job_.steps_were_read()) found.around.begin -= slack;
+        if (job_.steps_were_read()) found.during.begin -= slack;
         add_writes(found);
         all.push_back(found);
       }
@@ -97,12 +99,12 @@ class stall_finder {
   }
 
   void add_writes(stall& found) const {
-    found.written = rise_during(job_.run, gauge::disk_written, found.around).value_or(0);
+    found.written = rise_during(job_.run, gauge::disk_written, found.around()).value_or(0);
     const double saving = paused_during(job_.run, gauge::checkpoint_time,
-                                        job_.steps_were_read() ? found.around : *found.part);
+                                        job_.steps_were_read() ? found.around() : *found.part);
     if (found.written < mebi && saving == 0) return;
     const double seen =
-        std::max(saving, rise_during(job_.run, gauge::write_time, found.around).value_or(0));
+        std::max(saving, rise_during(job_.run, gauge::write_time, found.around()).value_or(0));
     // The state is gathered before it is written. A far longer pause also holds something else.
     found.writing = seen >= found.lost / 3 ? found.lost : seen;
   }

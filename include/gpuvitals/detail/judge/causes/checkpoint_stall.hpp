@@ -26,8 +26,8 @@ inline std::optional<finding> find_checkpoint_stall(const analysis& job) {
   for (const stall& one : saves) {
     lost += one.writing;
     written += one.written;
-    writing += rise_during(job.run, gauge::write_time, one.around).value_or(0);
-    covered += to_seconds(one.around.length());
+    writing += rise_during(job.run, gauge::write_time, one.around()).value_or(0);
+    covered += to_seconds(one.around().length());
   }
   // Saves that are short or come at every step make no stall, but the hook has timed them.
   const bool by_hook = hooked.lost > lost;
