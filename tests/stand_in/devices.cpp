@@ -205,9 +205,18 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
         {cudaDevAttrComputeCapabilityMinor, card_capability() / 10 % 10},
         {cudaDevAttrIntegrated, quirk("shared-memory") ? 1 : 0},
         {cudaDevAttrConcurrentManagedAccess, 1},
+        {cudaDevAttrConcurrentKernels, 1},
+        {cudaDevAttrGpuOverlap, 1},
+        {cudaDevAttrAsyncEngineCount, 2},
+        {cudaDevAttrUnifiedAddressing, 1},
+        {cudaDevAttrManagedMemory, 1},
+        {cudaDevAttrMemoryPoolsSupported, 1},
+        {cudaDevAttrClockRate, 1'410'000},
         {cudaDevAttrMultiProcessorCount, card_multiprocessors()}};
     if (!exists(device)) return cudaErrorInvalidDevice;
-    if (!known.contains(attribute)) fail("no value for attribute " + std::to_string(attribute));
+    if (!known.contains(attribute))
+      fail("no value for cudaDeviceAttr " + std::to_string(attribute) +
+           "; add one to tests/stand_in/devices.cpp");
     *value = known.at(attribute);
     return cudaSuccess;
   });
