@@ -21,6 +21,12 @@ std::set<std::uint32_t> sites_to_name(const trace& run) {
   tally named = counts.periods.empty() ? counts.whole_run() : tally{};
   for (const tally_period& period : counts.periods) named.absorb(period);
   for (const auto& [key, total] : named.totals) wanted.insert(key.site);
+  // A loop after the last step may be counted too.
+  for (const auto& [thread, later] : counts.pending) {
+    for (const auto& [key, total] : later.totals) {
+      if (total.calls > 1) wanted.insert(key.site);
+    }
+  }
   for (const auto& [key, place] : run.unfreed->places) {
     if (place.count > 0) wanted.insert(key.site);
   }

@@ -1,5 +1,6 @@
 #include "watch.hpp"
 
+#include <gpuvitals/causes.hpp>
 #include <gpuvitals/detail/judge/checks.hpp>
 #include <gpuvitals/detail/judge/parse_check.hpp>
 #include <gpuvitals/detail/output/context.hpp>
@@ -242,7 +243,16 @@ class watcher {
         seen_->reads_output() && last.epochs.empty() && (pace == nullptr || !pace->value)) {
       last.internals.next =
           "no epochs or steps were seen, so a slowdown may not show. Have the job print a line at "
-          "each step and give its pattern to --step, or wrap its loop in `tqdm`.";
+          "each step and give its pattern to --step";
+      last.internals.next += seen_->runs_python() ? ", or wrap its loop in `tqdm`." : ".";
+    }
+    if (const measurement* left = last.find(leaked_memory.name);
+        left != nullptr && left->value > 0.0 && !seen_->runs_python() &&
+        std::ranges::count(last.findings, cause::memory_leak.name, &finding::cause) == 0) {
+      last.internals.remarks.push_back(
+          bytes_text(*left->value) +
+          " of device memory was never freed, but did not grow from step to step. With --expect "
+          "'leaked_memory<=0B' the report names its lines.");
     }
     if (!options_.quiet) {
       const auto style = terminal_style::of(STDERR_FILENO);

@@ -79,6 +79,19 @@ class Counts(KernelsTest):
         self.assert_at(syncs["where"][0], "the sync")
         self.assertTrue(launches["passed"])
 
+    def test_a_second_loop_cannot_hide_from_a_limit(self):
+        for job in ("two-loops 20", "two-like-loops 20", "two-like-loops 150"):
+            with self.subTest(job):
+                (check,) = self.trace(job, "--expect", "allocations<=0", code=1)["checks"]
+                self.assert_at(check["where"][0], "the churn")
+
+    def test_memory_that_is_never_freed_is_mentioned_though_it_does_not_grow(self):
+        self.assertNotIn("memory_leak", causes(self.trace("leaks-first")))
+        self.assertIn("1 MiB of device memory was never freed", self.said)
+        limited = self.trace("leaks-first", "--expect", "leaked_memory<=0B", code=1)
+        self.assert_at(leak_in(limited)["where"][0], "the leak")
+        self.assertNotIn("did not grow", self.said)
+
     def test_a_finding_fails_the_run_only_if_asked(self):
         self.assertEqual(self.trace("leaks")["status"], "passed")
         self.assertEqual(self.trace("leaks", "--fail-on-finding", code=1)["status"], "failed")

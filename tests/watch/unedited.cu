@@ -92,6 +92,19 @@ void count_in_lumps(int rounds) {
   }
 }
 
+/// A second loop allocates at each turn. It may launch the first one's kernels too.
+void solve_and_refine(int rounds, int turns, bool same_kernels) {
+  solve(rounds);
+  for (int turn = 0; turn < turns; ++turn) {
+    void* scratch = nullptr;
+    check(cudaMalloc(&scratch, 1024));  // the churn
+    if (same_kernels) launch();
+    for (int i = 0; i < 3; ++i) spin<<<8, 256>>>(1);
+    read_back();
+    check(cudaFree(scratch));
+  }
+}
+
 void replay(int rounds) {
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
@@ -189,6 +202,11 @@ int main(int count, char** arguments) {
     }
   } else if (what == "counts-in-lumps") {
     count_in_lumps(rounds);
+  } else if (what == "two-loops" || what == "two-like-loops") {
+    solve_and_refine(200, rounds, what == "two-like-loops");
+  } else if (what == "leaks-first") {
+    leak();
+    solve(rounds);
   } else if (what == "once" || what == "leaks-once") {
     solve(1, what == "leaks-once");
   } else if (what == "only-leaks") {

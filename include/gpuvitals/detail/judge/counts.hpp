@@ -8,6 +8,7 @@
 
 #include "../text/location_text.hpp"
 #include "../trace/count.hpp"
+#include "../trace/find_steps.hpp"
 #include "measurement.hpp"
 #include "sliced_run.hpp"
 
@@ -61,7 +62,11 @@ struct steady_work {
       all.absorb(period);
       steps += period.steps;
     }
-    if (steps == 0) all = whole_run;
+    if (steps == 0) {
+      all = whole_run;
+    } else if (job.run.facts.steps_from == step_source::launches) {
+      add_later_loop(counts);
+    }
   }
 
   tally all{};
@@ -77,6 +82,25 @@ struct steady_work {
   /// `unit` is that of a step.
   [[nodiscard]] std::string unit_of(std::string_view unit) const {
     return steps > 0 ? std::string(unit) : total_unit(unit);
+  }
+
+ private:
+  /// Steps that were only guessed must not hide a loop that follows them from the limits.
+  void add_later_loop(const work_counts& counts) {
+    tally later;
+    for (const auto& [thread, part] : counts.pending) later.absorb(part);
+    const auto repeats = [&](const auto& each) {
+      const auto steady = all.totals.find(each.first);
+      const double usual =
+          steady != all.totals.end() ? mean(count_launches(each.first, steady->second)) : 0;
+      return count_launches(each.first, each.second) >= least_repeats * std::max(usual, 1.0);
+    };
+    // More of the same is the rest of the first loop, whose recording was cut short.
+    const auto is_new = [&](const auto& each) {
+      return each.second.calls >= least_repeats && !all.totals.contains(each.first);
+    };
+    if (std::ranges::any_of(later.totals, repeats) && std::ranges::any_of(later.totals, is_new))
+      all.absorb(later);
   }
 };
 

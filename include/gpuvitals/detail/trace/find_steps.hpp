@@ -106,9 +106,14 @@ std::vector<interval> steps_by_repetition(const ForEvents& for_events) {
   });
   cycles.pop_back();  // nothing says where it ends
   std::erase_if(cycles, [](const cycle& each) { return each.time.begin == each.time.end; });
+  const std::int64_t untrimmed = std::ssize(cycles);
   const double usual_share = trim_cycles(cycles);
   const std::int64_t count = std::ssize(cycles);
   if (count < least_repeats - 1 || usual_share < 0.8) return {};
+  // Another loop launches the same kernel, and neither one's steps stand for the run.
+  std::int64_t covered = 0;
+  for (const cycle& each : cycles) covered += each.launches;
+  if (untrimmed - count >= least_repeats && 4 * covered < 3 * launches) return {};
   if (5 * std::ranges::count_if(cycles, &cycle::meets_host) >= 4 * count) return times_of(cycles);
 
   // Cycles that never meet the host may be the layers of one step. Those are neither very many nor
