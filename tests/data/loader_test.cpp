@@ -246,6 +246,7 @@ TEST_CASE_FIXTURE(small_dataset, "next() reports the counters to the run") {
     void misuse(const char*) noexcept override {}
     gpuvitals::detail::event_ring& ring_of_this_thread() override { return events; }
     void make_room(gpuvitals::detail::event_ring&) noexcept override {}
+    void read_kept_heap() noexcept override {}
     void buffer_allocated(const void*, std::size_t, int) override {}
     void buffer_freed(const void*) override {}
   };
