@@ -17,8 +17,9 @@ _MOST_WAITS = 64
 def _rows_in(batch: Any) -> int:
     while type(batch) in (list, tuple, dict) and batch:
         batch = next(iter(batch.values())) if type(batch) is dict else batch[0]
-    is_array = type(batch).__name__ in ("Tensor", "ndarray")
-    return len(batch) if is_array and batch.ndim > 0 else 0
+    # A tensor's len() is written in Python, and costs several times as much.
+    shape = batch.shape if type(batch).__name__ in ("Tensor", "ndarray") else ()
+    return shape[0] if shape else 0
 
 
 def _is_open(bar: ref[Any] | None) -> bool:
@@ -120,8 +121,11 @@ class Passes:
         return samples
 
     def _feeding(self) -> Pass | None:
+        last = self.training
+        if last is not None and last in self.touched and last.batches > 0 and not last.finished:
+            return last
         fed = [own for own in self.touched if own.batches > 0]
-        if not fed or (self.training in fed and self.training and not self.training.finished):
+        if not fed:
             return self.training
         loader = self.training.loader() if self.training is not None else None
         # One that reads ahead has finished before its last step.

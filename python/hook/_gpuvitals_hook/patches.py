@@ -23,10 +23,6 @@ def hide_frame(problem: BaseException) -> None:
         problem.__traceback__ = problem.__traceback__.tb_next
 
 
-def _never() -> bool:
-    return False
-
-
 class Part:
     """One thing that the hook follows. Its first fault switches it off."""
 
@@ -79,7 +75,7 @@ class Part:
         name: str,
         before: Listener,
         after: Listener | None = None,
-        is_traced: Callable[[], bool] = _never,
+        is_traced: Callable[[], bool] = bool,  # never, and with no Python call
     ) -> None:
         """Calls `before(*arguments)`, and unless that gives None, `after(that, result)` as well.
 
