@@ -92,13 +92,15 @@ class Sampler:
             return not self._stopping.acquire(timeout=0.15)  # only to learn when that is over
         # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
         gap = min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
-        begin = now()
+        # The moment is fixed beforehand, since when this thread wakes depends on what the job does.
+        due = now() / 1e9 + gap + 0.0055
         if self._stopping.acquire(timeout=gap):
             return False
-        if (now() - begin) / 1e9 > gap + 1.5 * sys.getswitchinterval():
+        left = due - now() / 1e9
+        if left <= 0:
             return True  # a long call has kept Python's lock, and the job is still at its line
         interpreter.shorten_switch_interval()
-        stopping = self._stopping.acquire(timeout=0.0002 + count * 0.755 % 1 / 200)
+        stopping = self._stopping.acquire(timeout=left)
         interpreter.restore_switch_interval()
         return not stopping
 
