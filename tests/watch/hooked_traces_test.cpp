@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <gpuvitals/detail/judge/judge.hpp>
+#include <gpuvitals/detail/judge/parse_check.hpp>
 #include <gpuvitals/detail/trace/trace.hpp>
 
 namespace hooked {
@@ -97,6 +98,38 @@ TEST_CASE("steps that only queue their work are timed by their mean, and do not 
         doctest::Approx(0.01).scale(0).epsilon(0.02));
   CHECK_FALSE(judged.find("latency")->value);
   CHECK(job.causes().empty());
+}
+
+TEST_CASE("a broken limit on step_time names the function that takes most of a step") {
+  loop job;
+  for (int step = 0; step < 100; ++step) {
+    job.work(6);
+    job.work(24, "main\tjob.py\t2\naugment\tjob.py\t9\n");
+    job.end_step();
+  }
+  const result judged = judge_trace(job.run, {parse_check("step_time <= 15ms")});
+  REQUIRE_FALSE(judged.checks.at(0).where.empty());
+  CHECK(judged.checks[0].where[0].name == "augment");
+  CHECK(judged.checks[0].where[0].amount == doctest::Approx(0.024).epsilon(0.001));
+}
+
+TEST_CASE("a few pages that come unevenly are no leak while the heap between steps stays level") {
+  const auto growth = [](bool heap_is_read, const auto& pages_at) {
+    loop job;
+    double pages = 400 * mebi;
+    for (int step = 0; step < 100; ++step) {
+      job.work(10);
+      job.run.add(gauge::anonymous_memory, 1, job.now, pages += 4 * kibi * pages_at(step));
+      if (heap_is_read) job.run.add(gauge::heap_kept, 1, job.now, 100 * mebi);
+      job.end_step();
+    }
+    return judge_trace(job.run, {}).find("host_memory_growth")->value.value_or(-1);
+  };
+  const auto uneven = [](int step) { return step % 13 == 0 || step % 13 == 3 ? 8 : 0; };
+  CHECK(growth(false, uneven) > 0);
+  CHECK(growth(true, uneven) == 0);
+  CHECK(growth(true, [&](int step) { return 100 * uneven(step); }) > 0);
+  CHECK(growth(true, [](int /*step*/) { return 1; }) == doctest::Approx(4 * kibi));
 }
 
 TEST_CASE("a profile stays bounded, and still names a function that comes late") {

@@ -33,6 +33,7 @@ struct growth {
   double to = 0;
   std::int64_t steps_before = 0;
   timestamp begin = 0;
+  bool regular = false;  ///< the same amount at the same intervals
   bool ran_out = false;  ///< it stopped only because the pool was full
 
   [[nodiscard]] bool is_known() const {
@@ -87,6 +88,7 @@ class growth_finder {
       return found;
     }
     found.total = rise->total;
+    found.regular = rise->regular;
     found.from = lasting_floors(floors)[rise->from];
     found.steps_before = first_step + static_cast<std::int64_t>(rise->from) * part_steps_;
     found.begin = job_.host_time_after(found.steps_before);
@@ -247,8 +249,13 @@ inline std::optional<growth> fastest_growth(const sliced_run& job,
 /// A leak into heap that was freed earlier takes no new pages, so malloc's own count is read too.
 inline std::optional<growth> find_host_growth(const sliced_run& job) {
   const auto sampled = fastest_growth(job, {gauge::anonymous_memory, gauge::heap_used});
-  if (sampled && sampled->verdict == growth_verdict::lasting) return sampled;
   const auto kept = fastest_growth(job, {gauge::heap_kept});
+  if (sampled && sampled->verdict == growth_verdict::lasting) {
+    // A young heap has pages that were never touched. A few that come unevenly are no leak.
+    const bool slight =
+        sampled->what == gauge::anonymous_memory && !sampled->regular && sampled->total < 2 * mebi;
+    return slight && kept && kept->is_known() && kept->subject == sampled->subject ? kept : sampled;
+  }
   if (!kept || kept->verdict != growth_verdict::lasting) return sampled;
   // Only samples go on after the last step, and so only they can show that a rise was a queue's.
   for (const gauge what : {gauge::anonymous_memory, gauge::heap_used}) {

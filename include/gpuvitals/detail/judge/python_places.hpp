@@ -161,17 +161,20 @@ inline std::vector<location> functions_in(const analysis& job, const slice& wind
   return finder.find(window.steps > 0 ? "s/step" : "s");
 }
 
-/// The functions that take longer in a step of the `slow` stretches than in one of `usual`.
-inline std::vector<location> grown_functions(const analysis& job, const slice& usual,
+/// The functions that take longer in a step of the `slow` stretches than in one of the `usual`.
+inline std::vector<location> grown_functions(const analysis& job, const std::vector<slice>& usual,
                                              const std::vector<slice>& slow) {
   const function_finder::activities of_loop{stack_activity::loop, stack_activity::input,
                                             stack_activity::collection};
-  double steps = 0;
-  for (const slice& part : slow) steps += static_cast<double>(part.steps);
+  const auto per_step = [](const std::vector<slice>& parts) {
+    double steps = 0;
+    for (const slice& part : parts) steps += static_cast<double>(part.steps);
+    return 1 / std::max(steps, 1.0);
+  };
+  const double of_usual = per_step(usual), of_slow = per_step(slow);
   function_finder finder{job.run.python.profile};
-  finder.compare_with(usual, of_loop,
-                      1 / static_cast<double>(std::max<std::int64_t>(usual.steps, 1)));
-  for (const slice& part : slow) finder.count(part, of_loop, 1 / std::max(steps, 1.0));
+  for (const slice& part : usual) finder.compare_with(part, of_loop, of_usual);
+  for (const slice& part : slow) finder.count(part, of_loop, of_slow);
   return finder.find("s/step");
 }
 

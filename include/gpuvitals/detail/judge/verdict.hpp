@@ -12,6 +12,7 @@
 #include "measurement.hpp"
 #include "metrics/counts.hpp"
 #include "metrics/host.hpp"
+#include "python_places.hpp"
 #include "ranking.hpp"
 #include "ranks.hpp"
 #include "survivors.hpp"
@@ -138,6 +139,8 @@ GPUVITALS_DETAIL_INLINE result judge_trace(const trace& run, const std::vector<c
     const bool too_high = !tried.passed && tried.value && tried.needs == relation::at_most;
     if (too_high && part != nullptr && out.find(tried.metric)->source != "job")
       tried.where = job.where(part, tried.unit);
+    if (too_high && tried.metric == step_time.name && out.findings.empty())
+      tried.where = functions_in(job, job.steady, stack_activity::loop);
   }
   return out;
 }

@@ -207,9 +207,13 @@ inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
   const stretch& onset = turn != nullptr ? *turn : slowed->later.front();
   const double usual = early_pace(job, early);
   double lost = 0;
-  std::vector<slice> slow{slowest};
+  // Stacks are sampled, so each side takes all the stretches that are like it.
+  std::vector<slice> fast{early}, slow{slowest};
   for (const stretch& later : slowed->later) {
-    if (later.end <= onset.begin) continue;
+    if (later.end <= onset.begin) {
+      if (later_pace(job, later) < 1.25 * usual) fast.push_back(later);
+      continue;
+    }
     if (later.end != slowest.end && later_pace(job, later) > usual * (1 + slowed->ratio) / 2)
       slow.push_back(later);
     lost += std::max(0.0, later_pace(job, later) - usual) * static_cast<double>(later.steps);
@@ -224,7 +228,7 @@ inline std::optional<finding> find_epoch_slowdown(const analysis& job) {
                 .at = job.offset(onset.begin),
                 .time_lost = lost,
                 .cured_step_time = median_pace(job, early),
-                .where = grown_functions(job, early, slow)};
+                .where = grown_functions(job, fast, slow)};
   found.evidence = turn != nullptr ? "The run turned slow in " + job.name_of(onset) + "."
                                    : "Epoch after epoch gets slower.";
   const double step = usual * analysis::workers_in(early.slices);

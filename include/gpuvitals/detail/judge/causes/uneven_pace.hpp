@@ -91,7 +91,7 @@ inline std::optional<finding> find_slow_spells(const analysis& job) {
           "the memory or the storage at those times.",
       .at = job.offset(slowed->cliff->begin),
       .time_lost = lost,
-      .where = grown_functions(job, slowed->early, {slowed->slowest})};
+      .where = grown_functions(job, {slowed->early}, {slowed->slowest})};
 }
 
 inline std::optional<finding> find_uneven_pace(const analysis& job) {

@@ -38,10 +38,11 @@ inline measurement measure_input_wait(const analysis& job) {
     return unmeasured(
         job,
         {.usual = "no wait was marked; use run.wait_for_input()",
-         .in_watch = job.steps_were_read() || job.steps == 0
-                         ? hidden_from_outside
-                         : "the loop has no loader that the hook knows, and "
-                           "was never seen waiting for one",
+         .in_watch =
+             job.steps_were_read() || job.steps == 0
+                 ? hidden_from_outside
+                 : "the loop has no loader that the hook knows, and "
+                   "was never seen waiting for one; a limit on step_time names what takes the time",
          .in_python = "the hook saw no wait for a batch; mark it `with vitals.input_wait():`"});
   }
   const auto waiting = [](const analysis& of, const slice& part) {
