@@ -140,8 +140,12 @@ int64_t gpuvitals_hook_host_memory() try {
 
 int64_t gpuvitals_hook_kept_heap() {
   std::int64_t kept = 0;
-  with_recorder([&](const collector& from) { kept = from.kept_heap(); });
+  with_recorder([&](collector& from) { kept = from.heap_between_steps().latest(); });
   return kept;
+}
+
+void gpuvitals_hook_looking(int under_way) {
+  with_recorder([&](collector& to) { to.heap_between_steps().note_hooks_work(under_way != 0); });
 }
 
 int gpuvitals_hook_leak_is_unexplained() {

@@ -47,6 +47,9 @@ int64_t gpuvitals_hook_host_memory(void);
 /// The bytes that malloc had handed out at the end of a recent step, or 0.
 int64_t gpuvitals_hook_kept_heap(void);
 
+/// Called around a look at the job's variables, so that its memory is not taken for the job's.
+void gpuvitals_hook_looking(int under_way);
+
 /// 1 once `watch` has found a leak, and no variable that holds it.
 int gpuvitals_hook_leak_is_unexplained(void);
 

@@ -131,6 +131,23 @@ TEST_CASE("a leak that is far smaller than a step's temporaries is a leak") {
   CHECK(growth_with(0) < (1_KiB).value);
 }
 
+TEST_CASE("what the heap gains during the hook's work is left out, up to a bound") {
+  detail::kept_heap heap;
+  std::vector<std::vector<char>> kept;
+  kept.reserve(3);
+  const auto gain_of = [&](bytes size, bool by_hook) {
+    const std::int64_t before = heap.read().value_or(detail::heap_reading{}).used;
+    if (by_hook) heap.note_hooks_work(true);
+    kept.emplace_back(size.count(), 1);
+    CHECK(heap.read().has_value() != by_hook);
+    if (by_hook) heap.note_hooks_work(false);
+    return static_cast<double>(heap.read().value_or(detail::heap_reading{}).used - before);
+  };
+  CHECK(gain_of(100_KiB, true) < (10_KiB).value);
+  CHECK(gain_of(100_KiB, false) > (90_KiB).value);
+  CHECK(gain_of(4_MiB, true) > (3_MiB).value);
+}
+
 TEST_CASE("the recorder's own spans are not the job's growth") {
   recorder run;
   for (int s = 0; s < 60; ++s) {

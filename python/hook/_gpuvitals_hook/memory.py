@@ -39,11 +39,11 @@ class MemoryWatch:
         if level < self._level * 3 // 4:
             self._level = level
         kept = native.kept_heap()
-        if kept < self._kept * 3 // 4:
-            self._kept = kept
+        if self._credit > 0 or kept < self._kept * 3 // 4:
+            self._kept = min(self._kept, kept)  # the first steps may have held more
         rose = level >= self._level + _RISE or kept >= self._kept + _KEPT_RISE
         if rose and time >= self._look_due:
-            self._level, self._kept = max(self._level, level), max(self._kept, kept)
+            self._level, self._kept = max(self._level, level), kept
             cost = self.look()
             self._credit -= max(cost, _CREDIT // 12)
             self._look_due = time + (_TICK if self._credit > 0 else max(_REST * cost, 5 * _TICK))
@@ -57,9 +57,13 @@ class MemoryWatch:
 
     def look(self) -> int:
         """Returns the CPU time that it took."""
-        from .holders import Census
+        native.looking(1)
+        try:
+            from .holders import Census
 
-        start = thread_time_ns()
-        before, self._census = self._census, Census()
-        self._census.take(before)
-        return thread_time_ns() - start
+            start = thread_time_ns()
+            before, self._census = self._census, Census()
+            self._census.take(before)
+            return thread_time_ns() - start
+        finally:
+            native.looking(0)

@@ -13,6 +13,7 @@
 #include "../trace/fold.hpp"
 #include "../trace/merge.hpp"
 #include "heap_sampler.hpp"
+#include "kept_heap.hpp"
 #include "ledger.hpp"
 #include "nvml_sampler.hpp"
 #include "own_memory.hpp"
@@ -63,9 +64,7 @@ class collector final : public probe_sink {
   [[nodiscard]] bool supervised() const { return send_ != nullptr; }
 
   [[nodiscard]] ledger& calls() { return ledger_; }
-
-  /// The latest reading of gauge::heap_kept, or 0.
-  [[nodiscard]] std::int64_t kept_heap() const { return kept_heap_; }
+  [[nodiscard]] kept_heap& heap_between_steps() { return kept_heap_; }
 
   void buffer_allocated(const void* address, std::size_t size, int device) override {
     ledger_.note_allocation({"allocate"}, span_role::cached_memory, device, address, size);
@@ -249,14 +248,10 @@ class collector final : public probe_sink {
 
   void read_kept_heap() noexcept override {
     // Another thread may have come first. A forked child never reads it again.
-    const timestamp time = now();
     if (heap_due_.exchange(forever) == forever || forked()) return;
-    const auto heap = read_heap();
-    if (!heap) return;
-    kept_heap_ = std::max<std::int64_t>(heap->used - own_heap_, 0);
-    report(gauge::heap_kept, self_[0], kept_heap_);
-    // Growth is judged in about a hundred parts of the run, so a long one needs fewer readings.
-    heap_due_ = time + std::max(heap->pause, std::min((time - made_) / 64, second));
+    const auto found = kept_heap_.read();
+    if (found) report(gauge::heap_kept, self_[0], found->used);
+    heap_due_ = now() + (found ? found->pause : usual_period);
   }
 
   void take_events() noexcept {
@@ -274,7 +269,7 @@ class collector final : public probe_sink {
       send_(channel_, trace_);
       trace_ = trace{};
     }
-    own_heap_ = static_cast<std::int64_t>(measure_own_memory().allocated);
+    kept_heap_.set_recorders(measure_own_memory().allocated);
   }
 
   void drain(event_ring& ring) {
@@ -336,9 +331,8 @@ class collector final : public probe_sink {
   std::atomic<const char*> misuse_{nullptr};
 
   ledger ledger_;
-  const timestamp made_ = now();
+  kept_heap kept_heap_;
   std::atomic<timestamp> own_cpu_{0};
-  std::atomic<std::int64_t> own_heap_{0}, kept_heap_{0};
 
   std::mutex sampling_;
   std::vector<std::unique_ptr<entry>> samplers_;
