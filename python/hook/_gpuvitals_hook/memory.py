@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _TICK = 200_000_000
 _RISE = 2 << 20
 _KEPT_RISE = 128 << 10  # of the heap between steps, which is far steadier
-_CREDIT = 60_000_000  # of CPU time for the first looks at a loop
+_LEAST_REST = 1_000_000_000
 _REST = 200  # times as long as a later look took, which keeps their cost to half a percent
 
 
@@ -25,7 +25,7 @@ class MemoryWatch:
         self._census: Census | None = None
         self._trace: AllocationTrace | None = None
         self._level = self._kept = self._look_due = self._trust = 0
-        self._due, self._credit = now() + _TICK, _CREDIT
+        self._due, self._pause = now() + _TICK, _TICK
 
     def tick(self, importing: bool) -> None:
         time = now()
@@ -35,18 +35,19 @@ class MemoryWatch:
         level = native.host_memory() + loop.device_memory
         if loop.trust != self._trust:
             self._trust, self._level, self._look_due = loop.trust, 0, 0
-            self._credit = _CREDIT
+            self._pause = _TICK
         if level < self._level * 3 // 4:
             self._level = level
         kept = native.kept_heap()
-        if self._credit > 0 or kept < self._kept * 3 // 4:
+        if self._pause < _LEAST_REST or kept < self._kept * 3 // 4:
             self._kept = min(self._kept, kept)  # the first steps may have held more
         rose = level >= self._level + _RISE or kept >= self._kept + _KEPT_RISE
         if rose and time >= self._look_due:
             self._level, self._kept = max(self._level, level), kept
             cost = self.look()
-            self._credit -= max(cost, _CREDIT // 12)
-            self._look_due = time + (_TICK if self._credit > 0 else max(_REST * cost, 5 * _TICK))
+            # The pauses widen gradually, or a short job would be looked at only in its warm-up.
+            self._look_due = time + self._pause
+            self._pause = min(self._pause * 3 // 2, max(_REST * cost, _LEAST_REST))
 
         if self._trace is None and native.leak_is_unexplained():
             from .allocations import AllocationTrace
