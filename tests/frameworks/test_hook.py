@@ -114,7 +114,9 @@ class Advice(Jobs):
         gained = 100 * (1 - pace(after) / pace(before))
         print(f"\n{job}, {words}: said {said:.0f} %, gained {gained:.0f} %", flush=True)
         if copies:
-            self.assertTrue(said / 3 < gained < said + 15)
+            # Two processes' paces differ by as much as this gains, so the stalls are compared.
+            left = [one["time_lost"] for one in after["findings"] if one["cause"] == cause]
+            self.assertLess(sum(left), found["time_lost"] * 2 / 3)
         else:
             self.assertAlmostEqual(gained, said, delta=15)
             self.assertNotIn(cause, causes(after))
