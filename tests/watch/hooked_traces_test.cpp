@@ -132,6 +132,22 @@ TEST_CASE("a few pages that come unevenly are no leak while the heap between ste
   CHECK(growth(true, [](int /*step*/) { return 1; }) == doctest::Approx(4 * kibi));
 }
 
+TEST_CASE("a list that gains a number at each step is no finding, and one that gains arrays is") {
+  const auto findings = [](std::int64_t each) {
+    loop job;
+    for (int step = 1; step <= 200; ++step) {
+      job.work(10);
+      job.run.add(gauge::heap_kept, 1, job.now, static_cast<double>(each * step));
+      job.end_step();
+    }
+    job.run.python.gains.push_back(
+        {1, "losses", {"main", "job.py", 3}, {second, job.now}, 200 * each});
+    return judge_trace(job.run, {}).findings.size();
+  };
+  CHECK(findings(36) == 0);
+  CHECK(findings(8000) == 1);
+}
+
 TEST_CASE("a profile stays bounded, and still names a function that comes late") {
   loop job;
   for (int step = 0; step < 12'000; ++step) {

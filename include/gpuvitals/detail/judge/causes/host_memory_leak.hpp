@@ -23,6 +23,7 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
   const double cached = std::max(0.0, rise_during(job.run, gauge::loader_cache, since).value_or(0));
   const bool too_fast = job.exceeds_limit(host_memory_growth.name, grew->per_step);
   const bool is_small = grew->total - cached < (too_fast ? kibi : 32 * mebi);
+  if (is_small && !too_fast && grew->per_step < kibi) return std::nullopt;  // as a list of losses
   std::vector<location> held = holders_of(job, *grew, false);
   const bool is_explained = !held.empty() && held.front().share >= 0.5;
   if (is_small && !(is_explained && held.front().line > 0)) return std::nullopt;
