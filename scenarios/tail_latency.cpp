@@ -14,7 +14,9 @@ namespace {
 struct server : training_job<server> {
   static constexpr std::size_t clients = 4;
   bool reports_bit_by_bit = true;
-  int counters = 0;  ///< sized, so that writing them all out takes 150 ms
+  /// Sized, so that writing them all out takes 300 ms. A shared machine may later run twice as
+  /// fast as it did then.
+  int counters = 0;
 
   static std::vector<gv::axis<server>> sized() {
     auto all = training_job::sized();
@@ -27,7 +29,7 @@ struct server : training_job<server> {
     if (counters != 0) return;
     constexpr int trial = 4000;
     const double seconds = least_seconds(CLOCK_THREAD_CPUTIME_ID, 8, [] { report(trial); });
-    counters = static_cast<int>(std::ceil(trial * 0.15 / seconds));
+    counters = static_cast<int>(std::ceil(trial * 0.3 / seconds));
   }
 
   void operator()(gv::run_context& context) const {
