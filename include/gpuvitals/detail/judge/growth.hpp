@@ -260,7 +260,8 @@ inline std::optional<growth> find_host_growth(const sliced_run& job) {
   // Only samples go on after the last step, and so only they can show that a rise was a queue's.
   for (const gauge what : {gauge::anonymous_memory, gauge::heap_used}) {
     const series* memory = job.run.find(what, kept->subject);
-    if (memory != nullptr && growth_finder{job, *memory}.find().total > 0) return sampled;
+    const double explained = memory != nullptr ? growth_finder{job, *memory}.find().total : 0;
+    if (explained > 0 && explained < 4 * kept->total) return sampled;  // a larger one is a swing
   }
   return kept;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "heap_sampler.hpp"
 
@@ -30,6 +31,9 @@ class kept_heap {
       usual_rise_ = std::max<std::int64_t>(rise, 0);
     }
     latest_ = heap->used = std::max<std::int64_t>(level - hooks_, 0);
+    // One slow reading may be the machine's doing, and must not leave a long gap.
+    const timestamp before = std::exchange(last_pause_, heap->pause);
+    heap->pause = std::min(heap->pause, before);
     // Growth is judged in about a hundred parts of the run, so a long one needs fewer readings.
     heap->pause = std::max(heap->pause, std::min((now() - made_) / 64, second));
     return heap;
@@ -42,6 +46,7 @@ class kept_heap {
   std::atomic<std::int64_t> recorders_{0}, latest_{0};
   std::atomic<bool> hook_works_{false}, hook_worked_{false};
   std::int64_t hooks_ = 0, usual_rise_ = 0;
+  timestamp last_pause_ = 25 * millisecond;
 };
 
 }  // namespace gpuvitals::detail
