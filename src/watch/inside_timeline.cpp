@@ -37,6 +37,7 @@ void inside_timeline::add(std::uint32_t process, const span& reported) {
   marked_ = marked_ || reported.kind == span_kind::step;
   (reported.kind == span_kind::step ? into.marks : into.spans).push_back(reported);
   into.has_grown = true;
+  if (reported.role == span_role::device_memory) holdings_.try_emplace(process);
   ++waiting_;
 }
 
@@ -146,16 +147,39 @@ void inside_timeline::move_out(std::uint32_t process, batch& from, interval kept
   });
 }
 
-// Each process counts only its own, and the time between windows must not count.
-void inside_timeline::add_memory_levels(std::size_t first) {
-  std::vector<span> calls;
-  for (const span& s : std::span{run.spans}.subspan(first)) {
-    if (s.role == span_role::device_memory) calls.push_back(s);
+std::span<const span> inside_timeline::spans_of(std::uint32_t process,
+                                                const moved_spans& moved) const {
+  const auto its = moved.find(process);
+  if (its == moved.end()) return {};
+  const auto [first, last] = its->second;
+  return std::span{run.spans}.subspan(first, last - first);
+}
+
+// Each process counts only its own, and the time between windows must not count. What an ended
+// process has left goes with the next call of another, so the level stays up through its last step.
+void inside_timeline::add_memory_levels(const moved_spans& moved) {
+  std::vector<std::pair<const span*, std::uint32_t>> calls;
+  for (auto& [process, its] : holdings_) {
+    for (const span& s : spans_of(process, moved)) {
+      if (s.role != span_role::device_memory) continue;
+      calls.emplace_back(&s, process);
+      its.last_call = std::max(its.last_call, s.end);
+    }
   }
-  sort_by(calls, &span::end);
-  for (const span& s : calls)
-    run.add(gauge::allocated, s.device, s.end,
-            static_cast<double>(allocated_[s.device] += s.amount));
+  sort_by(calls, [](const auto& call) { return call.first->end; });
+  for (const auto& [call, process] : calls) {
+    std::erase_if(holdings_, [now = call->end, this](const auto& each) {
+      const auto waiting = batches_.find(each.first);
+      return each.second.ended && each.second.last_call < now &&
+             (waiting == batches_.end() || waiting->second.spans.empty());
+    });
+    const auto own = static_cast<double>(holdings_[process].bytes[call->device] += call->amount);
+    if (process_trace* its = processes.find(process))
+      its->run.add(gauge::allocated, call->device, call->end, own);
+    double of_all = 0;
+    for (auto& [other, its] : holdings_) of_all += static_cast<double>(its.bytes[call->device]);
+    run.add(gauge::allocated, call->device, call->end, of_all);
+  }
 }
 
 void inside_timeline::cut(ending kind, timestamp until, const printed_steps& printed) {
@@ -177,7 +201,7 @@ void inside_timeline::cut(ending kind, timestamp until, const printed_steps& pri
     cut_until_ = stepped->end;
   }
 
-  const std::size_t first = run.spans.size();
+  moved_spans moved;
   waiting_ = 0;
   for (auto& [process, its] : batches_) {
     const auto own = its.steps.empty() ? stepped : extent_of(its.steps);
@@ -188,7 +212,9 @@ void inside_timeline::cut(ending kind, timestamp until, const printed_steps& pri
     const bool waits = its.has_grown && its.spans.size() < 2 * batch_size;
     if (kind == ending::job || (kind == ending::batch && !waits)) kept.end = forever;
     if (after_gap_) kept.begin = own ? own->begin : forever;
+    const std::size_t first = run.spans.size();
     move_out(process, its, kept, source.value_or(step_source::launches));
+    moved[process] = {first, run.spans.size()};
     if (kind == ending::window) its.spans = its.marks = {};
     its.has_grown = false;
     waiting_ += its.spans.size() + its.marks.size();
@@ -198,7 +224,9 @@ void inside_timeline::cut(ending kind, timestamp until, const printed_steps& pri
   });
   next_cut_ = std::max(batch_size, waiting_ + batch_size / 2);
   after_gap_ = kind == ending::window || (after_gap_ && !stepped);
-  add_memory_levels(first);
+  add_memory_levels(moved);
+  for (const auto& [process, range] : moved)
+    processes.add(process, spans_of(process, moved), spans_of(whole_job, moved));
   fold(run);
 }
 

@@ -6,6 +6,7 @@
 
 #include <gpuvitals/detail/trace/trace.hpp>
 
+#include "process_traces.hpp"
 #include "repeated_steps.hpp"
 
 namespace gpuvitals::detail::tool {
@@ -31,6 +32,11 @@ class inside_timeline {
     batches_[process].complete_until = until;
   }
 
+  /// The process has ended, and so has given back its memory.
+  void note_end(std::uint32_t process) {
+    if (const auto its = holdings_.find(process); its != holdings_.end()) its->second.ended = true;
+  }
+
   [[nodiscard]] bool is_full() const { return waiting_ >= next_cut_; }
 
   /// Earlier lines of output are of no more use.
@@ -45,6 +51,7 @@ class inside_timeline {
   [[nodiscard]] bool has_steps() const { return has_steps_; }
 
   trace run;
+  process_traces processes;
 
  private:
   static constexpr std::size_t batch_size = 1U << 18U;
@@ -56,6 +63,16 @@ class inside_timeline {
     repeated_steps repetition;
     std::vector<span> steps;  ///< during a cut
   };
+
+  /// What a process has allocated and not freed.
+  struct holding {
+    std::map<int, std::int64_t> bytes;  ///< by device
+    timestamp last_call = 0;
+    bool ended = false;
+  };
+
+  /// Where each process's spans of one cut begin and end in `run`.
+  using moved_spans = std::map<std::uint32_t, std::pair<std::size_t, std::size_t>>;
 
   /// Moves a window's times up to the end of the one before. A host that is ahead of its device
   /// would then be in the past, so its times are squeezed in after the last step instead.
@@ -72,13 +89,15 @@ class inside_timeline {
   void plan_splice();
   void move_out(std::uint32_t process, batch& from, interval kept, step_source source);
   void append(span next);
-  void add_memory_levels(std::size_t first);
+  [[nodiscard]] std::span<const span> spans_of(std::uint32_t process,
+                                               const moved_spans& moved) const;
+  void add_memory_levels(const moved_spans& moved);
 
   std::map<std::uint32_t, batch> batches_;
   std::size_t waiting_ = 0, next_cut_ = batch_size;
   timestamp cut_until_ = 0, host_end_ = 0, device_end_ = 0;
   std::optional<splice> splice_;
-  std::map<int, std::int64_t> allocated_;  ///< by device
+  std::map<std::uint32_t, holding> holdings_;
   bool marked_ = false, has_steps_ = false, after_gap_ = false;
 };
 

@@ -14,9 +14,8 @@ std::uint32_t key_of(const call_site& site) {
   return static_cast<std::uint32_t>(hash >> 32U) | 1U;
 }
 
-/// The sites of what is left, and of the calls that a result may list.
-std::set<std::uint32_t> sites_to_name(const trace& run) {
-  std::set<std::uint32_t> wanted;
+/// The sites of the calls that a result may list.
+void add_counted_sites(const trace& run, std::set<std::uint32_t>& wanted) {
   const work_counts counts = count_work(run, complete_steps(run));
   tally named = counts.periods.empty() ? counts.whole_run() : tally{};
   for (const tally_period& period : counts.periods) named.absorb(period);
@@ -27,7 +26,13 @@ std::set<std::uint32_t> sites_to_name(const trace& run) {
       if (total.calls > 1) wanted.insert(key.site);
     }
   }
-  for (const auto& [key, place] : run.unfreed->places) {
+}
+
+std::set<std::uint32_t> sites_to_name(const inside_record& made) {
+  std::set<std::uint32_t> wanted;
+  add_counted_sites(made.run, wanted);
+  for (const process_trace& one : made.processes) add_counted_sites(one.run, wanted);
+  for (const auto& [key, place] : made.run.unfreed->places) {
     if (place.count > 0) wanted.insert(key.site);
   }
   return wanted;
@@ -119,7 +124,8 @@ void inside_view::add_spans(process& from, const trace& part) {
     if (s.role == span_role::device_memory) unfreed_.add(s);
     if (s.kind == span_kind::input_wait) timeline_.run.facts.input_probed = true;
     if (s.kind >= span_kind::allocation) {
-      from.has_worked = true;
+      if (!std::exchange(from.has_worked, true))
+        timeline_.processes.begin(from.number, from.status.pid);
       active_ = {std::min(active_.begin, s.begin), std::max(active_.end, s.end)};
     }
     if (window_end_ && queued_at(s) > *window_end_) {
@@ -137,10 +143,15 @@ void inside_view::take(const inside::process_status& status, const trace& part) 
   add_spans(from, part);
   for (const gauge what : {gauge::pool_used, gauge::pool_reserved}) {
     for (const series* reported : part.all(what)) {
-      series& into = readings_.series_of(what, card_of(from, reported->subject));
-      for (const point& p : reported->points) into.add(p);
+      const int card = card_of(from, reported->subject);
+      process_trace* const its = timeline_.processes.find(from.number);
+      for (const point& p : reported->points) {
+        readings_.series_of(what, card).add(p);
+        if (its != nullptr) its->readings.series_of(what, card).add(p);
+      }
     }
   }
+  if (status.ended) timeline_.note_end(from.number);
   timeline_.note_complete(from.number,
                           status.why_no_records.empty() ? status.complete_until : now());
   if (timeline_.is_full() && !window_end_)
@@ -201,6 +212,12 @@ inside_record inside_view::record(bool job_ended, bool with_lines,
     } else if (facts.steps_from == step_source::launches) {
       made.remarks.emplace_back("steps were found from the repetition of launches.");
     }
+    made.all_processes_step = timeline.processes.all_have_steps();
+    made.processes = timeline.processes.take_stepped();
+    if (timeline.processes.left_some_out() && made.has_steps) {
+      made.remarks.push_back("only the first " + std::to_string(process_traces::most) +
+                             " processes were also judged one by one.");
+    }
     if (made.has_steps && job_ended && !cut_short.empty())
       made.remarks.push_back(cut_short + ", so its last steps are missing.");
     if (made.spliced) {
@@ -211,7 +228,7 @@ inside_record inside_view::record(bool job_ended, bool with_lines,
                              seconds_text(to_seconds(untraced)) + " of the run.");
     }
   }
-  if (job_ended && with_lines) resolve_sites(made.run, sites_to_name(made.run));
+  if (job_ended && with_lines) resolve_sites(made.run, sites_to_name(made));
   return made;
 }
 

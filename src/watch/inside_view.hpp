@@ -20,6 +20,8 @@ struct inside_record {
   trace readings{};      ///< what the job's allocator reported, on the machine's clock
   bool spliced = false;  ///< `run` is made of windows, so its times are not the machine's
   bool has_steps = false;
+  std::vector<process_trace> processes{};  ///< without names and sites, which are those of `run`
+  bool all_processes_step = false;         ///< none that did any work is missing from those
   std::vector<std::string> remarks{};
 };
 

@@ -8,6 +8,8 @@
 #include <gpuvitals/detail/trace/merge.hpp>
 #include <gpuvitals/metrics.hpp>
 
+#include "process_results.hpp"
+
 namespace gpuvitals::detail::tool {
 namespace {
 
@@ -81,8 +83,10 @@ result judge_both(trace& outside, bool only_fit, inside_record inside,
   const bool as_one = !inside.spliced && (!hooked || inside.run.facts.calls_recorded) &&
                       (!printed_steps || (inside.has_steps && !printed_epochs));
   merge(outside, inside.readings);
+  const process_results processes{outside, inside, limits};
   result run =
       as_one ? judge_as_one(outside, inside, limits) : judge_apart(outside, inside, limits);
+  processes.correct(run, as_one);
   run.internals.remarks.insert(run.internals.remarks.end(), inside.remarks.begin(),
                                inside.remarks.end());
   // They were only lent, and the next call brings them anew.

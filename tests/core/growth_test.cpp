@@ -88,6 +88,21 @@ TEST_CASE("memory that the device works off was a queue, and memory freed at onc
   }
 }
 
+TEST_CASE("a program's leak outlasts it, but not a helper's memory") {
+  for (const bool is_helper : {false, true}) {
+    testing::written_trace loop;
+    for (int s = 0; s < 200; ++s) {
+      const int pid = s < 100 ? 11 : 12;
+      loop.read(detail::gauge::cpu_time, is_helper ? s : 0, 10);  // of the parent
+      loop.read(detail::gauge::cpu_time, s % 100, pid);
+      loop.read(detail::gauge::anonymous_memory, (pid == 11 ? s : 5) * detail::mebi, pid);
+      loop.step({.host = 2, .kernel = 1});
+    }
+    const result run = detail::judge_trace(loop.run, {});
+    CHECK(testing::value_of(run, "host_memory_growth") == (is_helper ? 0 : detail::mebi));
+  }
+}
+
 TEST_CASE("a reserve that grows unused is a leak with a fix of its own") {
   const result run = judge_levels(200, [](int s) { return s; }, detail::gauge::pool_reserved);
   CHECK(run.findings.at(0).cause == "memory_leak");

@@ -120,13 +120,6 @@ class Counts(KernelsTest):
         result = self.trace("does-not-wait 1")
         self.assertIn("without waiting", metric(result, "launches")["reason"])
 
-    def test_all_processes_are_joined_each_on_its_own_card(self):
-        script = 'CUDA_VISIBLE_DEVICES=0 "$0" healthy & CUDA_VISIBLE_DEVICES=1 "$0" leaks; wait'
-        result = self.trace(["sh", "-c", script, UNEDITED])
-        self.assertEqual(counts(result)[:2], [5, 1])
-        self.assertEqual(metric(result, "leaked_memory")["value"], 200 * MIB)
-        self.assertIn("on device 1", leak_in(result)["evidence"])
-
     def test_printed_lines_are_the_steps(self):
         pattern = ("--step", r"sweep #\d+")
         for job in ("prints", "prints-late 100"):
@@ -177,6 +170,46 @@ import os; os._exit(0)
         self.assertEqual(len(result["epochs"]), 3)
         self.assertGreater(metric(result, "input_wait")["value"], 50)
         self.assertGreater(metric(result, "throughput")["value"], 0)
+
+
+class Processes(KernelsTest):
+    def script(self, script, *options, **more):
+        return self.trace(["sh", "-c", script, UNEDITED], *options, **more)
+
+    def test_a_leak_is_found_on_its_own_card_whichever_process_ends_first(self):
+        leaks, healthy = 'CUDA_VISIBLE_DEVICES=1 "$0" leaks', '"$0" healthy'
+        for script in (
+            f"{healthy} & {leaks}; wait",
+            f"{leaks} & {healthy} 2000; wait",
+            f"{leaks}; {healthy} 2000",
+            f"{healthy}; {leaks}",
+        ):
+            with self.subTest(script):
+                result = self.script(script, "--expect", "memory_growth<=1KiB", code=1)
+                self.assertEqual(counts(result), [5, 1, 1])
+                self.assertEqual(metric(result, "leaked_memory")["value"], 200 * MIB)
+                self.assertIn("on device 1", leak_in(result)["evidence"])
+                self.assert_at(leak_in(result)["where"][0], "the leak")
+
+    def test_a_short_process_cannot_hide_from_a_limit(self):
+        script = '"$0" leaks 50; "$0" healthy 2000'
+        (check,) = self.script(script, "--expect", "allocations<=0", code=1)["checks"]
+        self.assertEqual(check["value"], 1)
+        self.assert_at(check["where"][0], "the leak")
+
+    def test_what_each_sets_up_and_leaves_behind_is_no_part_of_a_step(self):
+        script = 'for i in $(seq 12); do "$0" leaks-first 50; done'
+        result = self.script(script, "--expect", "allocations<=0", "--expect", "memory_growth<=0B")
+        self.assertEqual(metric(result, "leaked_memory")["value"], 12 * MIB)
+        self.assertNotIn("memory_leak", causes(result))
+
+    def test_a_slower_program_after_a_faster_one_is_no_slowdown(self):
+        result = self.script('"$0" healthy 300; "$0" timed 100')
+        self.assertNotIn("epoch_slowdown", causes(result))
+
+    def test_the_report_says_when_there_are_too_many_to_judge_each(self):
+        self.script('for i in $(seq 65); do "$0" healthy 10; done')
+        self.assertIn("only the first 64 processes", self.said)
 
 
 class NoHarm(KernelsTest):

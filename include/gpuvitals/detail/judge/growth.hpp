@@ -12,6 +12,7 @@
 #include "../text/text.hpp"
 #include "lasting_rise.hpp"
 #include "sliced_run.hpp"
+#include "totals.hpp"
 
 namespace gpuvitals::detail {
 
@@ -48,28 +49,50 @@ constexpr bool is_exact(gauge what) {
 
 inline constexpr std::int64_t least_steps_for_growth = 4;
 
+/// The steps after the warm-up, over which this memory is judged. A script may run one program
+/// after another, and a leak does not level off just because its program has ended. A process that
+/// ended while others worked on was only their helper.
+inline stretch steps_of_holder(const sliced_run& job, const series& memory) {
+  const bool of_process = memory.what >= gauge::anonymous_memory;
+  const series* own = of_process ? job.run.find(gauge::cpu_time, memory.subject) : nullptr;
+  if (own == nullptr || own->points.back().time >= job.warm.host_end) return job.warm;
+  const slice life{.begin = own->points.front().time, .end = own->points.back().time};
+  bool was_followed = false;
+  double beside = 0;
+  for (const series* other : job.run.all(gauge::cpu_time)) {
+    const timestamp began = other->points.front().time;
+    was_followed = was_followed || began > life.end;
+    if (began <= life.begin && other->points.back().time > life.end)
+      beside += rise_of(*other, life).value_or(0);
+  }
+  if (!was_followed || beside > rise_of(*own, life).value_or(0) / 10) return job.warm;
+  const std::int64_t first = job.steps_completed_by(life.begin);
+  const std::int64_t last = job.steps_completed_by(life.end);
+  return job.steps_between(first + (last - first) / 10, last);
+}
+
 class growth_finder {
  public:
   growth_finder(const sliced_run& job, const series& memory)
-      : job_(job), memory_(memory), part_steps_((job.warm.steps + most_parts - 1) / most_parts) {}
+      : job_(job), memory_(memory), warm_(steps_of_holder(job, memory)) {}
 
   [[nodiscard]] growth find() const {
     growth found{.what = memory_.what, .subject = memory_.subject};
-    if (job_.warm.steps < least_steps_for_growth || !has_readings()) return found;
+    if (warm_.steps < least_steps_for_growth || !has_readings()) return found;
 
     // Parts are counted back from the end, and reach into the warm-up.
-    const std::int64_t parts = std::min(job_.steps / part_steps_, 2 * most_parts);
-    std::int64_t first_step = job_.steps - parts * part_steps_;
+    const std::int64_t parts = std::min(steps_ / part_steps_, 2 * most_parts);
+    std::int64_t first_step = steps_ - parts * part_steps_;
     std::vector<double> floors;
     std::size_t warm_up = 0;
-    for (std::int64_t step = first_step; step < job_.steps; step += part_steps_) {
+    for (std::int64_t step = first_step; step < steps_; step += part_steps_) {
       const auto floor = floor_between(step, step + part_steps_);
       if (!floor) {
         first_step += part_steps_;
         continue;
       }
       floors.push_back(*floor);
-      if (step < job_.warm.steps_before) ++warm_up;
+      if (step < warm_.steps_before) ++warm_up;
     }
     if (floors.empty()) return found;
     found.to = floors.back();
@@ -103,9 +126,9 @@ class growth_finder {
   static constexpr std::int64_t most_parts = 128;
 
   [[nodiscard]] bool has_readings() const {
-    const point* last = memory_.at(job_.warm.host_end);
+    const point* last = memory_.at(warm_.host_end);
     if (last == nullptr || is_exact(memory_.what)) return last != nullptr;
-    const point* warm = memory_.at(job_.host_time_after(job_.warm.steps_before));
+    const point* warm = memory_.at(job_.host_time_after(warm_.steps_before));
     return last - (warm != nullptr ? warm : memory_.points.data()) >= 3;
   }
 
@@ -127,7 +150,7 @@ class growth_finder {
     const auto backlog = [&](std::int64_t left) {
       return left - job_.steps_completed_by(job_.host_time_after(left));
     };
-    const std::int64_t more_queued = backlog(job_.steps) - backlog(rise.steps_before);
+    const std::int64_t more_queued = backlog(steps_) - backlog(rise.steps_before);
     const bool drew_ahead = more_queued > 2 * job_.workers;
     if (const series* used = use_within()) {
       // Where sizes vary, use sets a new record now and then, and the reserve follows.
@@ -137,7 +160,7 @@ class growth_finder {
     }
     const auto drained = drained_level(drew_ahead);
     if (drained && *drained < rise.from + rise.total / 4) return growth_verdict::none;
-    const bool mostly_queued = drew_ahead && 3 * more_queued >= job_.steps - rise.steps_before;
+    const bool mostly_queued = drew_ahead && 3 * more_queued >= steps_ - rise.steps_before;
     const bool stayed = drained ? *drained > rise.to - rise.total / 4 : kept_until_done(rise);
     return mostly_queued && !stayed ? growth_verdict::unclear : growth_verdict::lasting;
   }
@@ -146,15 +169,14 @@ class growth_finder {
   [[nodiscard]] bool kept_until_done(const growth& rise) const {
     if (memory_.what == gauge::job_memory) return false;  // an allocator's cache keeps it anyway
     if (memory_.what == gauge::heap_kept) return false;   // it is not read after the last step
-    const point *top = memory_.at(job_.warm.host_end), *done = memory_.at(job_.warm.end);
+    const point *top = memory_.at(warm_.host_end), *done = memory_.at(warm_.end);
     const auto first_below = [&](double share) {
       return std::find_if(top, done + 1,
                           [&](const point& p) { return p.last < rise.to - share * rise.total; });
     };
     if (first_below(0.25) > done) return true;
     return is_exact(memory_.what) && first_below(0.75) <= done &&
-           first_below(0.75)->time - first_below(0.25)->time <
-               (job_.warm.end - job_.warm.host_end) / 10;
+           first_below(0.75)->time - first_below(0.25)->time < (warm_.end - warm_.host_end) / 10;
   }
 
   /// What the allocator says that it has handed out of this memory, if this is its reserve.
@@ -176,21 +198,20 @@ class growth_finder {
   /// thread. That takes its time, and goes evenly. What a loop has leaked may also be freed after
   /// it, but all at once.
   [[nodiscard]] std::optional<double> drained_level(bool drew_ahead) const {
-    const stretch& warm = job_.warm;
-    const point* top = memory_.at(warm.host_end);
+    const point* top = memory_.at(warm_.host_end);
     const point* bottom = top;
-    const point* last = memory_.at(warm.end + warm.length());
+    const point* last = memory_.at(warm_.end + warm_.length());
     double lowest = top->last;
     for (const point* p = top; p <= last; ++p) lowest = std::min(lowest, p->last);
     while (bottom->last > lowest + (top->last - lowest) / 32) ++bottom;
-    const timestamp taken = bottom->time - warm.host_end;
+    const timestamp taken = bottom->time - warm_.host_end;
     const timestamp slack =
-        from_seconds(warm.step_time()) + (is_exact(memory_.what) ? 0 : 50 * millisecond);
-    const bool by_device = bottom->time <= warm.end + slack;
-    const timestamp least = by_device ? (warm.end - warm.host_end) / 2 : warm.length() / 10;
+        from_seconds(warm_.step_time()) + (is_exact(memory_.what) ? 0 : 50 * millisecond);
+    const bool by_device = bottom->time <= warm_.end + slack;
+    const timestamp least = by_device ? (warm_.end - warm_.host_end) / 2 : warm_.length() / 10;
     if (bottom == top || taken < least || (by_device && !drew_ahead)) return std::nullopt;
     for (const int quarters : {1, 2, 3}) {
-      const double level = memory_.at(warm.host_end + taken * quarters / 4)->last;
+      const double level = memory_.at(warm_.host_end + taken * quarters / 4)->last;
       const double fallen = (top->last - level) / (top->last - bottom->last);
       if (std::abs(fallen - quarters / 4.0) > 0.24) return std::nullopt;
     }
@@ -213,7 +234,7 @@ class growth_finder {
     std::array<double, 3> levels{};
     for (std::size_t i = 0; i < levels.size(); ++i) {
       const point* then =
-          memory_.at(job_.host_time_after(job_.steps - 2 + static_cast<std::int64_t>(i)));
+          memory_.at(job_.host_time_after(steps_ - 2 + static_cast<std::int64_t>(i)));
       if (then == nullptr) return false;
       levels[i] = then->last;
     }
@@ -225,7 +246,9 @@ class growth_finder {
 
   const sliced_run& job_;
   const series& memory_;
-  std::int64_t part_steps_;
+  stretch warm_;
+  std::int64_t steps_ = warm_.steps_before + warm_.steps;
+  std::int64_t part_steps_ = (warm_.steps + most_parts - 1) / most_parts;
 };
 
 /// The fastest growth in any of these gauges, of any device or process; empty if there are none.

@@ -168,17 +168,19 @@ inline void fold_until(trace& run, timestamp horizon) {
   run.spans.resize(kept);
 }
 
-/// Folds if the trace has grown large. The totals over the run do not change.
-inline void fold(trace& run) {
-  if (run.spans.size() < std::max(run.past.next_look, most_steps)) return;
+/// Folds if the trace has grown large. The totals over the run do not change. One of many traces
+/// is kept `smaller_by` some factor.
+inline void fold(trace& run, std::size_t smaller_by = 1) {
+  const std::size_t step_limit = most_steps / smaller_by;
+  if (run.spans.size() < std::max(run.past.next_look, step_limit)) return;
   const auto is_step = [](const span& s) { return s.kind == span_kind::step; };
   const auto steps =
       static_cast<std::size_t>(std::count_if(run.spans.begin(), run.spans.end(), is_step));
-  if (run.spans.size() >= most_spans || steps >= most_steps) {
+  if (run.spans.size() >= most_spans / smaller_by || steps >= step_limit) {
     const timestamp horizon = folding_horizon(run.spans);
     if (!run.past.unfinished || horizon > run.past.unfinished->end) fold_until(run, horizon);
   }
-  run.past.next_look = run.spans.size() + most_steps / 4;
+  run.past.next_look = run.spans.size() + step_limit / 4;
 }
 
 }  // namespace gpuvitals::detail
