@@ -19,8 +19,9 @@ SWINGS = """
 import random
 kept, generator = [], random.Random(1)
 def keep(step):
-    size = generator.randrange(33 << 20, 64 << 20)
-    kept.append((b"x" * size, time.sleep(0.002))[0][:SIZE])  # keeps
+    temporary = b"x" * generator.randrange(33 << 20, 64 << 20)
+    time.sleep(0.002)
+    kept.append(temporary[:SIZE])  # keeps
 train(keep)
 """
 

@@ -148,6 +148,31 @@ TEST_CASE("a list that gains a number at each step is no finding, and one that g
   CHECK(findings(8000) == 1);
 }
 
+TEST_CASE("a temporary of varying size is not taken for what holds a leak") {
+  const auto named = [](const std::vector<std::int64_t>& temporary, bool with_holder) {
+    loop job;
+    for (int step = 1; step <= 200; ++step) {
+      job.work(10);
+      job.run.add(gauge::heap_kept, 1, job.now, 8000.0 * step);
+      job.end_step();
+    }
+    const interval during{second, job.now};
+    std::vector<memory_gain>& gains = job.run.python.gains;
+    if (with_holder) gains.push_back({1, "kept", {"main", "job.py", 3}, during, 1'400'000});
+    for (const std::int64_t mib : temporary)
+      gains.push_back({1, "batch", {"main", "job.py", 2}, during, mib * (1 << 20)});
+    std::string names;
+    for (const finding& found : judge_trace(job.run, {}).findings) {
+      for (const location& place : found.where) names += place.name;
+    }
+    return names;
+  };
+  CHECK(named({20}, true) == "kept");
+  CHECK(named({20, -16}, true) == "kept");
+  CHECK(named({20, -16}, false).empty());
+  CHECK(named({20}, false) == "batch");  // such as arrays whose pages are hardly touched
+}
+
 TEST_CASE("a profile stays bounded, and still names a function that comes late") {
   loop job;
   for (int step = 0; step < 12'000; ++step) {

@@ -182,7 +182,7 @@ inline std::vector<location> grown_functions(const analysis& job, const std::vec
 inline std::vector<location> holders_of(const analysis& job, const growth& grew, bool on_device) {
   struct holding {
     const memory_gain* latest = nullptr;
-    double bytes = 0, seconds = 0;
+    double bytes = 0, seconds = 0, largest_loss = 0;
   };
   std::map<std::string, holding> all;
   const slice& steady = job.steady;
@@ -192,15 +192,35 @@ inline std::vector<location> holders_of(const analysis& job, const growth& grew,
     if (!meanwhile || (!on_device && gain.pid != grew.subject)) continue;
     holding& own = all[gain.name + '\t' + gain.place.file + std::to_string(gain.place.line)];
     own.latest = &gain;
-    own.bytes += static_cast<double>(on_device ? gain.device_bytes : gain.host_bytes);
+    const auto bytes = static_cast<double>(on_device ? gain.device_bytes : gain.host_bytes);
+    own.bytes += bytes;
+    own.largest_loss = std::max(own.largest_loss, -bytes);
     own.seconds += to_seconds(std::min(gain.during.end, steady.end) -
                               std::min(std::max(gain.during.begin, grew.begin), middle));
   }
 
   const double rate = grew.per_step * static_cast<double>(job.steps - grew.steps_before) /
                       to_seconds(std::max<timestamp>(steady.end - grew.begin, 1));
+  const auto times_the_leak = [&](const holding& own) {
+    return own.bytes / std::max(own.seconds, 0.1) / rate;
+  };
+  // A temporary whose size varies by more than the leak has gained only by chance. If it was not
+  // seen to shrink, it still gives way to a variable that gained about as much as leaked.
+  std::erase_if(all, [&](const auto& each) {
+    return each.second.largest_loss > grew.total && !each.second.latest->keeps_graph;
+  });
+  const auto gained_too_much = [&](const auto& each) {
+    return times_the_leak(each.second) > 4 && !each.second.latest->keeps_graph;
+  };
+  if (std::ranges::any_of(all, [&](const auto& each) {
+        const memory_gain& gain = *each.second.latest;
+        return !gain.name.empty() && !gained_too_much(each) &&
+               (gain.keeps_graph || times_the_leak(each.second) >= 0.5);
+      })) {
+    std::erase_if(all, gained_too_much);
+  }
   const auto share_of = [&](const holding& own) {
-    return std::clamp(own.bytes / std::max(own.seconds, 0.1) / rate, 0.0, 1.0);
+    return std::clamp(times_the_leak(own), 0.0, 1.0);
   };
   double unexplained = 1, graphs = 0;
   for (const auto& [key, own] : all) {
