@@ -85,12 +85,17 @@ void process_results::take_leak(result& run) const {
 // Steps that were only guessed may be those of different programs, one slower than the other.
 void process_results::take_slowdown(result& run) const {
   const auto shown = std::ranges::find(run.metrics, epoch_slowdown.name, &measurement::name);
-  const result* own = highest(epoch_slowdown.name);
-  if (shown == run.metrics.end() || own == nullptr) return;
-  *shown = *own->find(epoch_slowdown.name);
-  // Only the job's own finding knows what the machine did meanwhile.
-  if (finding_in(*own, cause::epoch_slowdown.name) == nullptr)
-    drop_finding(run, cause::epoch_slowdown.name);
+  const result* slowed = highest(epoch_slowdown.name);
+  const result& own = slowed != nullptr ? *slowed : all_.front();
+  const measurement* its = own.find(epoch_slowdown.name);
+  if (shown == run.metrics.end() || its == nullptr) return;
+  // Where they agree, the job's finding is the better one: it knows what the machine did meanwhile.
+  if (shown->value <= 1.25 * its->value.value_or(0)) return;
+  *shown = *its;
+  if (finding_in(run, cause::epoch_slowdown.name) == nullptr) return;
+  drop_finding(run, cause::epoch_slowdown.name);
+  if (const finding* found = finding_in(own, cause::epoch_slowdown.name))
+    add_finding(run.findings, *found);
 }
 
 void process_results::correct(result& run, bool has_their_steps) const {

@@ -88,6 +88,17 @@ TEST_CASE("memory that the device works off was a queue, and memory freed at onc
   }
 }
 
+TEST_CASE("a leak is not undone by clearing up before the last printed step is read") {
+  testing::written_trace loop;
+  loop.run.facts.steps_from = detail::step_source::log;
+  for (int s = 0; s < 100; ++s) {
+    loop.read(detail::gauge::anonymous_memory, (s < 99 ? s : 0) * detail::mebi);
+    loop.step({.host = 2, .kernel = 1});
+  }
+  const result run = detail::judge_trace(loop.run, {});
+  CHECK(testing::value_of(run, "host_memory_growth") == detail::mebi);
+}
+
 TEST_CASE("a program's leak outlasts it, but not a helper's memory") {
   for (const bool is_helper : {false, true}) {
     testing::written_trace loop;

@@ -204,7 +204,11 @@ class Processes(KernelsTest):
         self.assertNotIn("memory_leak", causes(result))
 
     def test_a_slower_program_after_a_faster_one_is_no_slowdown(self):
-        result = self.script('"$0" healthy 300; "$0" timed 100')
+        # None has steps enough for a slowdown of its own, which a busy machine could cause.
+        script = 'for job in healthy timed; do for i in $(seq 6); do "$0" $job 9; done; done'
+        result = self.script(script)
+        self.assertEqual(counts(result), [100, 1, 0])
+        self.assertIn("too short", metric(result, "epoch_slowdown")["reason"])
         self.assertNotIn("epoch_slowdown", causes(result))
 
     def test_the_report_says_when_there_are_too_many_to_judge_each(self):

@@ -10,7 +10,6 @@ for sweep in range(60):
     {body}
     print("warming", flush=True)
     print("\\x1b[1mresidual\\x1b[0m is 0.5, and falling", flush=True)
-time.sleep(0.5)  # on a busy machine, the last line must still come before the memory goes
 """
 
 

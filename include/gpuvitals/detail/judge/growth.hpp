@@ -132,11 +132,22 @@ class growth_finder {
     return last - (warm != nullptr ? warm : memory_.points.data()) >= 3;
   }
 
+  /// A printed step is seen a little late, so the last sample may show the job clearing up.
+  [[nodiscard]] const point* last_reading() const {
+    const point* last = memory_.at(warm_.host_end);
+    const bool may_be_late =
+        job_.run.facts.steps_from == step_source::log && !is_exact(memory_.what);
+    const bool fell = last != nullptr && last != memory_.points.data() && last->low < last[-1].last;
+    return may_be_late && fell ? last - 1 : last;
+  }
+
   /// Memory follows the host's clock, which may be many steps ahead of the device's.
   [[nodiscard]] std::optional<double> floor_between(std::int64_t from, std::int64_t to) const {
-    const point* last = memory_.at(job_.host_time_after(to));
+    const auto after = [&](std::int64_t steps) {
+      return memory_.at(std::min(job_.host_time_after(steps), last_reading()->time));
+    };
+    const point *carried = after(from), *last = after(to);
     if (last == nullptr) return std::nullopt;
-    const point* carried = memory_.at(job_.host_time_after(from));
     double floor = carried != nullptr ? carried->last : last->low;
     for (const point* p = carried != nullptr ? carried + 1 : memory_.points.data(); p <= last;
          ++p) {
