@@ -7,6 +7,7 @@ function(gpuvitals_stand_in_test name)
 endfunction()
 
 gpuvitals_stand_in_test(nvml)
+gpuvitals_stand_in_test(cards)
 
 foreach(peer Header Binding Workflows)
   string(TOLOWER ${peer} name)
@@ -30,6 +31,7 @@ endif()
 if(NOT TARGET gpuvitals::cuda)
   return()
 endif()
+gpuvitals_stand_in_test(device gpuvitals::cuda)
 gpuvitals_stand_in_test(timeline gpuvitals::cuda)
 
 gpuvitals_test_executable(replay-profile replay_profile.cpp

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _FOR_ITER = opmap["FOR_ITER"]
 _GENERATOR = 0x20
+_LOCK_WAIT = 0.0055  # a little over the 5 ms after which Python hands its lock to a waiting thread
 
 
 def _is_worker() -> bool:
@@ -93,7 +94,7 @@ class Sampler:
         # A long run needs fewer, and uneven gaps do not fall in with the pace of a loop.
         gap = min(0.02 + count / 50_000, 0.1) * (0.75 + count * 0.618 % 0.5)
         # The moment is fixed beforehand, since when this thread wakes depends on what the job does.
-        due = now() / 1e9 + gap + 0.0055
+        due = now() / 1e9 + gap + _LOCK_WAIT
         if self._stopping.acquire(timeout=gap):
             return False
         left = due - now() / 1e9
