@@ -29,6 +29,8 @@ class diagnosis_text {
     add_kernels();
     add_uncounted();
     for (const std::string& remark : run.internals.remarks) add("Note", remark);
+    if (!run.checks.empty())
+      text += "  " + style.paint(ink::bold, "Limits:") + '\n' + metric_rows(run, style);
     const std::string why = explanation(run, style);
     text += why;
     if (why.empty() && run.passed())
@@ -144,8 +146,6 @@ class diagnosis_text {
       }
     }
     text += shares;
-    if (!run_.checks.empty())
-      text += "  " + style_.paint(ink::bold, "Limits:") + '\n' + metric_rows(run_, style_);
   }
 
   /// For a step, where there are steps and all their kernels were recorded.

@@ -38,6 +38,7 @@ inline std::string address_of(int file) {
 /// Where a process's recording stands after the part of the trace that comes with it.
 struct process_status {
   int pid = 0;
+  std::string name{};
   timestamp started = 0;         ///< tells a process from the program that it becomes by exec()
   timestamp complete_until = 0;  ///< all that was done or launched before has been reported
   bool uses_cuda = false;
@@ -51,7 +52,7 @@ struct process_status {
 
   template <class Io, class Self>
   static void each_member(Io& io, Self& s) {
-    io(s.pid, s.started, s.complete_until, s.uses_cuda, s.paused, s.window_begin, s.ended,
+    io(s.pid, s.name, s.started, s.complete_until, s.uses_cuda, s.paused, s.window_begin, s.ended,
        s.left_work, s.why_no_records, s.why_no_calls, s.devices);
   }
 };

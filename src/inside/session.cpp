@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include <gpuvitals/detail/os/proc.hpp>
+
 namespace gpuvitals::detail::inside {
 namespace {
 
@@ -20,6 +22,11 @@ void forget_parent() {
   starting = attempt::none;
 }
 
+std::string name_of_this_process() {
+  const auto self = read_process(::getpid());
+  return self ? self->name : "";
+}
+
 }  // namespace
 
 class session::poller final : public sampler {
@@ -34,7 +41,9 @@ class session::poller final : public sampler {
 };
 
 session::session(std::string_view address)
-    : status_{.pid = ::getpid(), .started = now()}, outbox_(address), sent_(status_) {}
+    : status_{.pid = ::getpid(), .name = name_of_this_process(), .started = now()},
+      outbox_(address),
+      sent_(status_) {}
 
 session* session::started() noexcept { return of_process; }
 

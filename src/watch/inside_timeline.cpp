@@ -96,7 +96,11 @@ std::optional<step_source> inside_timeline::choose_steps(timestamp until,
                            (has_steps_ || 100 * stepless <= kernels);
   if (by_launches) return step_source::launches;
 
-  for (auto& [process, its] : batches_) its.steps.clear();
+  for (auto& [process, its] : batches_) {
+    if (!by_lines && !printed.asked_for && !has_steps_ && !after_gap_) its.own_steps = its.steps;
+    for (span& step : its.own_steps) step.lane = process;
+    its.steps.clear();
+  }
   if (!by_lines) return std::nullopt;
   std::vector<span>& steps = batches_[whole_job].steps;
   for (std::size_t i = 1; i < lines.size(); ++i)
@@ -219,14 +223,17 @@ void inside_timeline::cut(ending kind, timestamp until, const printed_steps& pri
     its.has_grown = false;
     waiting_ += its.spans.size() + its.marks.size();
   }
+  add_memory_levels(moved);
+  for (auto& [process, its] : batches_) {
+    const std::vector<span> own_steps = std::exchange(its.own_steps, {});
+    processes.add(process, spans_of(process, moved),
+                  own_steps.empty() ? spans_of(whole_job, moved) : own_steps);
+  }
   std::erase_if(batches_, [&](const auto& each) {
     return kind == ending::batch && each.second.spans.empty() && each.second.marks.empty();
   });
   next_cut_ = std::max(batch_size, waiting_ + batch_size / 2);
   after_gap_ = kind == ending::window || (after_gap_ && !stepped);
-  add_memory_levels(moved);
-  for (const auto& [process, range] : moved)
-    processes.add(process, spans_of(process, moved), spans_of(whole_job, moved));
   fold(run);
 }
 

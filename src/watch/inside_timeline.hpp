@@ -61,7 +61,8 @@ class inside_timeline {
     timestamp complete_until = 0;
     bool has_grown = false;
     repeated_steps repetition;
-    std::vector<span> steps;  ///< during a cut
+    std::vector<span> steps;      ///< during a cut
+    std::vector<span> own_steps;  ///< the same, of those that cannot be the job's
   };
 
   /// What a process has allocated and not freed.

@@ -125,7 +125,7 @@ void inside_view::add_spans(process& from, const trace& part) {
     if (s.kind == span_kind::input_wait) timeline_.run.facts.input_probed = true;
     if (s.kind >= span_kind::allocation) {
       if (!std::exchange(from.has_worked, true))
-        timeline_.processes.begin(from.number, from.status.pid);
+        timeline_.processes.begin(from.number, from.status.pid, from.status.name);
       active_ = {std::min(active_.begin, s.begin), std::max(active_.end, s.end)};
     }
     if (window_end_ && queued_at(s) > *window_end_) {
@@ -141,13 +141,14 @@ void inside_view::take(const inside::process_status& status, const trace& part) 
   process& from = update(status);
   add_sites(from, part);
   add_spans(from, part);
-  for (const gauge what : {gauge::pool_used, gauge::pool_reserved}) {
+  for (const gauge what : {gauge::pool_used, gauge::pool_reserved, gauge::pinned_memory}) {
     for (const series* reported : part.all(what)) {
-      const int card = card_of(from, reported->subject);
+      const int subject =
+          what == gauge::pinned_memory ? status.pid : card_of(from, reported->subject);
       process_trace* const its = timeline_.processes.find(from.number);
       for (const point& p : reported->points) {
-        readings_.series_of(what, card).add(p);
-        if (its != nullptr) its->readings.series_of(what, card).add(p);
+        readings_.series_of(what, subject).add(p);
+        if (its != nullptr) its->readings.series_of(what, subject).add(p);
       }
     }
   }
@@ -214,7 +215,12 @@ inside_record inside_view::record(bool job_ended, bool with_lines,
     }
     made.all_processes_step = timeline.processes.all_have_steps();
     made.processes = timeline.processes.take_stepped();
-    if (timeline.processes.left_some_out() && made.has_steps) {
+    if (made.has_steps && made.processes.size() == 1) made.processes.clear();  // it is the job
+    if (!made.has_steps && !made.processes.empty()) {
+      facts.why_no_steps = "some of the job's processes have no steps";
+      made.remarks.push_back(facts.why_no_steps + ", so the counts are totals.");
+    }
+    if (timeline.processes.left_some_out() && !made.processes.empty()) {
       made.remarks.push_back("only the first " + std::to_string(process_traces::most) +
                              " processes were also judged one by one.");
     }

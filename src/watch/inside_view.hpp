@@ -17,7 +17,7 @@ namespace gpuvitals::detail::tool {
 /// What was recorded inside a job's processes, ready to be judged.
 struct inside_record {
   trace run{};
-  trace readings{};      ///< what the job's allocator reported, on the machine's clock
+  trace readings{};      ///< of allocators and pinned memory, on the machine's clock
   bool spliced = false;  ///< `run` is made of windows, so its times are not the machine's
   bool has_steps = false;
   std::vector<process_trace> processes{};  ///< without names and sites, which are those of `run`

@@ -83,16 +83,17 @@ result judge_both(trace& outside, bool only_fit, inside_record inside,
   const bool as_one = !inside.spliced && (!hooked || inside.run.facts.calls_recorded) &&
                       (!printed_steps || (inside.has_steps && !printed_epochs));
   merge(outside, inside.readings);
-  const process_results processes{outside, inside, limits};
+  const process_results processes{outside, only_fit, inside, limits};
   result run =
       as_one ? judge_as_one(outside, inside, limits) : judge_apart(outside, inside, limits);
-  processes.correct(run, as_one);
+  processes.correct(run, as_one && inside.has_steps);
   run.internals.remarks.insert(run.internals.remarks.end(), inside.remarks.begin(),
                                inside.remarks.end());
   // They were only lent, and the next call brings them anew.
   std::erase_if(outside.gauges, [](const auto& each) {
     const gauge what = each.first.first;
-    return what == gauge::allocated || what == gauge::pool_used || what == gauge::pool_reserved;
+    return what == gauge::allocated || what == gauge::pool_used || what == gauge::pool_reserved ||
+           what == gauge::pinned_memory;
   });
   return run;
 }

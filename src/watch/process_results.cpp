@@ -23,12 +23,12 @@ void drop_finding(result& run, std::string_view cause) {
 
 }  // namespace
 
-process_results::process_results(const trace& outside, inside_record& inside,
+process_results::process_results(const trace& outside, bool only_fit, inside_record& inside,
                                  const std::vector<check>& limits)
     : limits_(limits),
-      steps_from_(inside.run.facts.steps_from),
+      steps_from_(inside.has_steps ? inside.run.facts.steps_from : step_source::launches),
       // A printed step may hold the work of several processes.
-      cover_job_(inside.all_processes_step && steps_from_ != step_source::log) {
+      cover_job_(inside.has_steps && inside.all_processes_step && steps_from_ != step_source::log) {
   for (process_trace& one : std::exchange(inside.processes, {})) {
     trace own = std::move(one.run);
     own.names = inside.run.names;
@@ -37,11 +37,17 @@ process_results::process_results(const trace& outside, inside_record& inside,
     own.facts = inside.run.facts;
     own.facts.recorded_by = origin::watch;
     own.facts.written_in = outside.facts.written_in;
+    own.facts.steps_from = steps_from_;
     if (!inside.spliced) merge(own, one.readings);
+    // An earlier fit has its own result, which tells of its host memory.
+    for (const gauge what : {gauge::anonymous_memory, gauge::heap_kept}) {
+      const series* sampled = only_fit && !inside.spliced ? outside.find(what, one.pid) : nullptr;
+      if (sampled != nullptr) own.series_of(what, one.pid) = *sampled;
+    }
     result& judged = all_.emplace_back(judge_trace(own, limits));
     judged.internals = {};
     for (finding& found : judged.findings) {
-      found.evidence += " That was in PID " + std::to_string(one.pid) + ".";
+      found.evidence += " That was in " + one.name + " (PID " + std::to_string(one.pid) + ").";
       found.at.reset();
     }
   }
@@ -60,11 +66,13 @@ const result* process_results::highest(std::string_view metric) const {
 void process_results::take_highest(result& run) const {
   for (measurement& shown : run.metrics) {
     const bool per_step = traits_of(shown.name).summed || as_kernel_limit(shown.name) ||
-                          shown.name == memory_growth.name;
+                          shown.name == memory_growth.name || shown.name == host_memory_growth.name;
     const result* own = per_step ? highest(shown.name) : nullptr;
     if (own == nullptr) continue;
     const measurement& its = *own->find(shown.name);
-    const bool says_all = cover_job_ && its.source == shown.source;
+    if (its.unit != shown.unit) continue;
+    // Only the calls of all processes are known, and not the host memory of their workers.
+    const bool says_all = cover_job_ && its.source == shown.source && its.source != "proc";
     if (!says_all && its.value <= shown.value.value_or(0)) continue;
     shown = its;
     for (std::size_t i = 0; i < run.checks.size(); ++i) {
@@ -73,12 +81,18 @@ void process_results::take_highest(result& run) const {
   }
 }
 
-void process_results::take_leak(result& run) const {
-  const result* own = highest(memory_growth.name);
-  const finding* leak = own != nullptr ? finding_in(*own, cause::memory_leak.name) : nullptr;
-  const finding* known = finding_in(run, cause::memory_leak.name);
-  if (leak == nullptr || (known != nullptr && known->certainty > leak->certainty)) return;
-  drop_finding(run, cause::memory_leak.name);
+void process_results::take_leak(result& run, std::string_view cause,
+                                std::string_view metric) const {
+  const result* own = highest(metric);
+  const finding* leak = own != nullptr ? finding_in(*own, cause) : nullptr;
+  if (leak == nullptr) return;
+  // Only the job's own finding can name a variable.
+  if (const finding* known = finding_in(run, cause);
+      known != nullptr &&
+      (known->certainty > leak->certainty ||
+       (!known->where.empty() && known->where[0].kind == location_kind::variable)))
+    return;
+  drop_finding(run, cause);
   add_finding(run.findings, *leak);
 }
 
@@ -101,7 +115,8 @@ void process_results::take_slowdown(result& run) const {
 void process_results::correct(result& run, bool has_their_steps) const {
   if (all_.empty()) return;
   take_highest(run);
-  take_leak(run);
+  take_leak(run, cause::memory_leak.name, memory_growth.name);
+  take_leak(run, cause::host_memory_leak.name, host_memory_growth.name);
   if (has_their_steps && steps_from_ == step_source::launches) take_slowdown(run);
   const std::vector<check_result> before = std::exchange(run.checks, {});
   if (run.status == status::failed) run.status = status::passed;

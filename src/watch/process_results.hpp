@@ -12,7 +12,8 @@ namespace gpuvitals::detail::tool {
 class process_results {
  public:
   /// Takes the processes' traces out of `inside`.
-  process_results(const trace& outside, inside_record& inside, const std::vector<check>& limits);
+  process_results(const trace& outside, bool only_fit, inside_record& inside,
+                  const std::vector<check>& limits);
 
   /// Gives the job's result the highest counts and growth of any process, and tries its limits
   /// again. `has_their_steps` if its times are those of the processes' steps too.
@@ -23,7 +24,7 @@ class process_results {
   [[nodiscard]] const result* highest(std::string_view metric) const;
 
   void take_highest(result& run) const;
-  void take_leak(result& run) const;
+  void take_leak(result& run, std::string_view cause, std::string_view metric) const;
   void take_slowdown(result& run) const;
 
   std::vector<check> limits_;

@@ -9,13 +9,13 @@ process_trace* process_traces::find(std::uint32_t process) {
   return known != all_.end() ? &known->second : nullptr;
 }
 
-void process_traces::begin(std::uint32_t process, int pid) {
+void process_traces::begin(std::uint32_t process, int pid, const std::string& name) {
   left_some_out_ = all_.size() == most;
-  if (!left_some_out_) all_[process].pid = pid;
+  if (!left_some_out_) all_[process] = {.pid = pid, .name = name};
 }
 
 void process_traces::add(std::uint32_t process, std::span<const span> own,
-                         std::span<const span> printed) {
+                         std::span<const span> more_steps) {
   constexpr std::size_t smaller_by = 16;
   process_trace* const its = find(process);
   if (its == nullptr) return;
@@ -27,7 +27,7 @@ void process_traces::add(std::uint32_t process, std::span<const span> own,
     if (s.kind == span_kind::kernel)
       working = {std::min(working.begin, queued_at(s)), std::max(working.end, queued_at(s))};
   }
-  for (const span& step : printed) {
+  for (const span& step : more_steps) {
     if (step.end < working.begin || step.begin > working.end) continue;
     spans.push_back(step);
     its->has_steps = true;
@@ -46,7 +46,6 @@ std::vector<process_trace> process_traces::take_stepped() {
   for (auto& [process, its] : std::exchange(all_, {})) {
     if (its.has_steps) stepped.push_back(std::move(its));
   }
-  if (stepped.size() < 2) stepped.clear();
   return stepped;
 }
 

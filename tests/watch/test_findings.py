@@ -20,7 +20,7 @@ class OnTheHost(WatchTest):
         done = self.watch([*TRAINER, "crowded"], "--expect", "epoch_slowdown<=2x")
         self.assertEqual(done.returncode, 1)
         found = self.result()["findings"][0]
-        self.assertEqual(found["cause"], "epoch_slowdown")
+        self.assertEqual(found["cause"], "epoch_slowdown", done.stderr)
         for words in ("slow in epoch 4", "Host memory grew", "Reads went from"):
             self.assertIn(words, found["evidence"])
         self.assertIn("In Keras: ", found["fix"])

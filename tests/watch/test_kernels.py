@@ -66,6 +66,13 @@ class Counts(KernelsTest):
     def test_a_leak_of_a_few_bytes_is_found(self):
         self.assert_at(leak_in(self.trace("leaks-little 20"))["where"][0], "the leak")
 
+    def test_a_leak_of_pinned_memory_has_its_rate_and_its_line(self):
+        result = self.trace("leaks-pinned 50", "--expect", "host_memory_growth<=64KiB", code=1)
+        self.assertEqual(metric(result, "host_memory_growth")["value"], MIB)
+        (found,) = [f for f in result["findings"] if f["cause"] == "host_memory_leak"]
+        self.assertIn("pinned memory", found["evidence"])
+        self.assert_at(found["where"][0], "the pinned leak")
+
     def test_healthy_loops_of_other_shapes(self):
         for job in ("healthy", "one-kernel", "graph", "resets", "does-not-wait"):
             with self.subTest(job):
@@ -190,6 +197,18 @@ class Processes(KernelsTest):
                 self.assertEqual(metric(result, "leaked_memory")["value"], 200 * MIB)
                 self.assertIn("on device 1", leak_in(result)["evidence"])
                 self.assert_at(leak_in(result)["where"][0], "the leak")
+
+    def test_a_program_without_steps_leaves_totals_and_hides_no_growth(self):
+        script = '"$0" leaks 20; "$0" once'
+        result = self.script(script, "--expect", "memory_growth<=1KiB", code=1)
+        self.assertEqual(counts(result), [105, 21, 22])
+        self.assertEqual(metric(result, "memory_growth")["value"], MIB)
+        self.assertIn("That was in unedited (PID", leak_in(result)["evidence"])
+
+    def test_a_host_leak_is_not_shared_out_among_the_steps_of_others(self):
+        result = self.script('"$0" leaks-on-host & "$0" timed 600; wait')
+        self.assertGreater(metric(result, "host_memory_growth")["value"], 0.6 * MIB)
+        self.assertIn("host_memory_leak", causes(result))
 
     def test_a_short_process_cannot_hide_from_a_limit(self):
         script = '"$0" leaks 50; "$0" healthy 2000'

@@ -105,6 +105,19 @@ void solve_and_refine(int rounds, int turns, bool same_kernels) {
   }
 }
 
+/// Keeps a MiB of the host's memory at each round.
+void keep_on_host(int rounds, bool pinned) {
+  constexpr std::size_t size = 1 << 20;
+  std::vector<std::string> kept;
+  for (int round = 0; round < rounds; ++round) {
+    void* block = nullptr;
+    if (pinned) check(cudaMallocHost(&block, size));  // the pinned leak
+    if (!pinned) kept.emplace_back(size, 'x');
+    solve(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds{pinned ? 0 : 10});  // for the samples
+  }
+}
+
 void replay(int rounds) {
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
@@ -185,6 +198,8 @@ int main(int count, char** arguments) {
       leak(4);
       solve(1);
     }
+  } else if (what == "leaks-pinned" || what == "leaks-on-host") {
+    keep_on_host(rounds, what == "leaks-pinned");
   } else if (what == "one-kernel") {
     for (int i = 1; i <= 5 * rounds; ++i) {
       advect<<<8, 256>>>(field);

@@ -44,7 +44,8 @@ struct growth {
 
 /// An allocator reports each change. Other readings are samples.
 constexpr bool is_exact(gauge what) {
-  return what == gauge::pool_used || what == gauge::pool_reserved || what == gauge::allocated;
+  return what == gauge::pool_used || what == gauge::pool_reserved || what == gauge::allocated ||
+         what == gauge::pinned_memory;
 }
 
 inline constexpr std::int64_t least_steps_for_growth = 4;
@@ -281,7 +282,7 @@ inline std::optional<growth> fastest_growth(const sliced_run& job,
 }
 
 /// A leak into heap that was freed earlier takes no new pages, so malloc's own count is read too.
-inline std::optional<growth> find_host_growth(const sliced_run& job) {
+inline std::optional<growth> find_pageable_growth(const sliced_run& job) {
   const auto sampled = fastest_growth(job, {gauge::anonymous_memory, gauge::heap_used});
   const auto kept = fastest_growth(job, {gauge::heap_kept});
   if (sampled && sampled->verdict == growth_verdict::lasting) {
@@ -298,6 +299,14 @@ inline std::optional<growth> find_host_growth(const sliced_run& job) {
     if (explained > 0 && explained < 4 * kept->total) return sampled;  // a larger one is a swing
   }
   return kept;
+}
+
+/// Pinned memory that stays level says nothing of the rest.
+inline std::optional<growth> find_host_growth(const sliced_run& job) {
+  const auto pageable = find_pageable_growth(job);
+  const auto pinned = fastest_growth(job, {gauge::pinned_memory});
+  const double other = pageable ? pageable->per_step / 1.5 : 0;
+  return pinned && pinned->per_step > other ? pinned : pageable;
 }
 
 /// "from 8 MiB to 632 MiB, by 16 MiB a step since step 161".

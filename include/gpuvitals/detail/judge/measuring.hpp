@@ -39,13 +39,15 @@ inline measurement unmeasured(const analysis& job, const reasons& why) {
 }
 
 inline measurement without_steps(const analysis& job) {
-  const std::string& known = job.run.facts.why_no_steps;
+  std::string why = job.run.facts.why_no_steps;
+  if (why.empty()) {
+    why = "the job's output showed no progress bar, and no lines such as `step 12`";
+    if (job.run.facts.calls_recorded) why += "; nor do its launches repeat evenly";
+  }
   return unmeasured(
       job,
       {.usual = no_steps,
-       .in_watch = known.empty()
-                       ? "the job's output showed no progress bar, and no lines such as `step 12`"
-                       : known.c_str(),
+       .in_watch = why,
        .in_python = "the hook found no steps; mark each turn of the loop `with vitals.step():`"});
 }
 

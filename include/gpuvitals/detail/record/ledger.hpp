@@ -128,6 +128,9 @@ class ledger {
     // An allocator tells of a buffer afterwards, so no time is known.
     if (held.memory == span_role::cached_memory) made.end = made.begin;
     news_.spans.push_back(made);
+    if (held.memory == span_role::pinned_memory)
+      news_.add(gauge::pinned_memory, process_, made.end,
+                static_cast<double>(pinned_ += made.amount));
     if (held.memory != span_role::device_memory) return;
     news_.add(gauge::allocated, held.device, made.end,
               static_cast<double>(allocated_[held.device] += made.amount));
@@ -139,6 +142,7 @@ class ledger {
   std::set<std::uint32_t> known_sites_;
   std::map<block_key, block> blocks_;
   std::map<int, std::int64_t> allocated_;  // by device
+  std::int64_t pinned_ = 0;
   double unknown_frees_ = 0;
   timestamp spun_ = 0;
 };

@@ -29,6 +29,7 @@ enum class gauge : std::uint8_t {
   anonymous_memory,
   heap_used,       ///< handed out by malloc, which only the process itself can see
   heap_kept,       ///< the same as a step ends, so without that step's temporaries
+  pinned_memory,   ///< from the calls that the recorder has seen; its pages are not anonymous
   cpu_time,        ///< total
   work_time,       ///< total, cpu_time without the recorder's own and without spinning in waits
   user_time,       ///< total, the part of cpu_time outside the kernel
@@ -69,18 +70,19 @@ enum class gauge : std::uint8_t {
 
 constexpr const char* name_of(gauge what) {
   constexpr const char* names[]{
-      "device_utilization", "device_memory",     "sm_clock",         "power",
-      "temperature",        "sm_active",         "tensor_active",    "memory_active",
-      "job_memory",         "allocated",         "unknown_frees",    "pool_used",
-      "pool_reserved",      "pool_limit",        "pool_refused",     "anonymous_memory",
-      "heap_used",          "heap_kept",         "cpu_time",         "work_time",
-      "user_time",          "run_queue_wait",    "disk_wait",        "collection_time",
-      "checkpoint_time",    "compilation_time",  "evaluation_time",  "collective_wait",
-      "collective_pending", "stream_queue_wait", "bytes_read",       "disk_bytes",
-      "disk_written",       "write_time",        "major_faults",     "processes_started",
-      "swapped_memory",     "threads",           "allowed_cpus",     "cpu_quota",
-      "quota_periods",      "throttled_periods", "throttled_time",   "shared_memory_used",
-      "shared_memory_size", "loader_decoded",    "loader_delivered", "loader_cache"};
+      "device_utilization", "device_memory",      "sm_clock",          "power",
+      "temperature",        "sm_active",          "tensor_active",     "memory_active",
+      "job_memory",         "allocated",          "unknown_frees",     "pool_used",
+      "pool_reserved",      "pool_limit",         "pool_refused",      "anonymous_memory",
+      "heap_used",          "heap_kept",          "pinned_memory",     "cpu_time",
+      "work_time",          "user_time",          "run_queue_wait",    "disk_wait",
+      "collection_time",    "checkpoint_time",    "compilation_time",  "evaluation_time",
+      "collective_wait",    "collective_pending", "stream_queue_wait", "bytes_read",
+      "disk_bytes",         "disk_written",       "write_time",        "major_faults",
+      "processes_started",  "swapped_memory",     "threads",           "allowed_cpus",
+      "cpu_quota",          "quota_periods",      "throttled_periods", "throttled_time",
+      "shared_memory_used", "shared_memory_size", "loader_decoded",    "loader_delivered",
+      "loader_cache"};
   static_assert(sizeof names / sizeof *names == static_cast<int>(gauge::loader_cache) + 1);
   return names[static_cast<int>(what)];
 }

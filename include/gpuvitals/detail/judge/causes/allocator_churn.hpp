@@ -17,7 +17,7 @@ inline std::optional<finding> find_allocator_churn(const analysis& job) {
   return finding{
       .certainty = certainty_of_share(share),
       .evidence =
-          "After the warm-up the loop still allocates and frees device memory. The device "
+          "After the warm-up the loop still allocates or frees device or pinned memory. The device "
           "sat idle in those calls for " +
           seconds_text(lost / static_cast<double>(window.steps) *
                        static_cast<double>(job.workers)) +

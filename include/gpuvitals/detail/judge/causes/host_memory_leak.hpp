@@ -30,6 +30,7 @@ inline std::optional<finding> find_host_memory_leak(const analysis& job) {
   finding found{
       .certainty = is_small ? certainty::possible : certainty::likely,
       .evidence = std::string(grew->what == gauge::anonymous_memory ? "The anonymous memory of"
+                              : grew->what == gauge::pinned_memory  ? "The pinned memory of"
                                                                     : "The heap in use in") +
                   " PID " + std::to_string(grew->subject) + " rose " + rise_text(job, *grew) +
                   ", and did not level off.",

@@ -30,11 +30,10 @@ inline std::optional<finding> find_sync_stall(const analysis& job) {
           " a step to give it more work: " +
           percent_text(job.share(window, &slice::idle_after_sync)) + " of " +
           period_text(job, window) + ".",
-      .fix =
-          advise(job,
-                 "do not read results back at each step. Add them up on the device, or read them a "
-                 "step late.",
-                 sync_stall_advice),
+      .fix = advise(job,
+                    "do not wait for the device at each step. Add results up there, or read them a "
+                    "step late.",
+                    sync_stall_advice),
       .at = job.offset(window.begin),
       .time_lost = lost,
       .cured_step_time = cured_pace(job, window, &slice::lost_to_sync),

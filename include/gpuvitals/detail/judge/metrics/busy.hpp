@@ -16,6 +16,7 @@ inline measurement measure_utilization(const analysis& job) {
   if (sampled && (facts.cards_only || job.steady.length() >= second))
     return measured(sampled->mean, "nvml");
   std::string why = facts.why_no_busy;
+  if (why.empty() && job.watched()) why = "there is no device timeline without `watch --kernels`";
   if (why.empty()) why = "no device timeline; give the recorder a cuda::timeline or a host::device";
   if (sampled) why += ", and the run is too short for NVML's samples";
   return unmeasured(job, {.usual = why, .in_files = !facts.why_no_busy.empty()});

@@ -65,7 +65,8 @@ inline measurement measure_memory_growth(const analysis& job) {
 }
 
 inline measurement measure_host_memory_growth(const analysis& job) {
-  return measure_growth(job, job.host_growth, "proc");
+  const bool pinned = job.host_growth && job.host_growth->what == gauge::pinned_memory;
+  return measure_growth(job, job.host_growth, pinned ? name_of(busy_source::cupti) : "proc");
 }
 
 inline measurement measure_leaked_memory(const analysis& job) {
