@@ -6,17 +6,21 @@
 
 namespace gpuvitals::detail::tool {
 
-void hook_view::begin_loop(int pid, loop_start start) {
+void hook_view::begin_loop(const inside::process_status& from, loop_start start) {
   constexpr std::size_t most_loops = 256;
+  const int pid = from.pid;
   if (!loops_.empty()) {
     const loop& last = loops_.back();
     const auto leader = read_process(last.pid);
     const bool goes_on = pid != last.pid && !leader_ended_ && leader && !leader->ended;
     const bool trusted_more = start.trust > last.start.trust;
-    if (!trusted_more && (goes_on || (pid != last.pid && start.trust < last.start.trust))) return;
+    // A script's programs each have their own loops, however those were found.
+    const bool is_next_program = pid != last.pid && !goes_on && from.started > last.last_step;
+    const bool trusted_less = pid != last.pid && !is_next_program && start.trust < last.start.trust;
+    if (!trusted_more && (goes_on || trusted_less)) return;
     // What was taken for a loop was only the way into the real one, or a trial of it.
-    if (trusted_more && last.start.trust <= loop_start::calls) {
-      loops_.clear();
+    if (trusted_more && last.start.trust <= loop_start::calls && !is_next_program) {
+      std::erase_if(loops_, [leading = last.pid](const loop& one) { return one.pid == leading; });
     } else if (last.steps < loop_start::least_steps || goes_on) {
       loops_.pop_back();
     }
@@ -31,15 +35,18 @@ void hook_view::begin_loop(int pid, loop_start start) {
   std::erase_if(notes_.gauges, is_of_other);
 }
 
-void hook_view::add_span(int pid, const span& reported) {
+void hook_view::add_span(const inside::process_status& from, const span& reported) {
   // A program that marks its own steps through inside.h begins no loop.
   if (loops_.empty() && reported.kind == span_kind::step)
-    begin_loop(pid, {reported.begin, std::numeric_limits<int>::max()});
+    begin_loop(from, {reported.begin, std::numeric_limits<int>::max()});
   const auto own = std::find_if(loops_.rbegin(), loops_.rend(), [&](const loop& known) {
-    return known.pid == pid && known.start.time <= reported.begin;
+    return known.pid == from.pid && known.start.time <= reported.begin;
   });
   if (own == loops_.rend()) return;
-  if (reported.kind == span_kind::step) ++own->steps;
+  if (reported.kind == span_kind::step) {
+    ++own->steps;
+    own->last_step = reported.end;
+  }
   if (reported.kind == span_kind::input_wait) own->run.facts.input_probed = true;
   span& added = own->run.spans.emplace_back(reported);
   added.name = 0;
@@ -62,9 +69,9 @@ void hook_view::add_readings(int pid, const trace& part) {
 
 void hook_view::take(const inside::process_status& status, const trace& part) {
   heard_ = true;
-  for (const loop_start start : part.python.loops) begin_loop(status.pid, start);
+  for (const loop_start start : part.python.loops) begin_loop(status, start);
   for (const span& s : part.spans) {
-    if (s.kind <= span_kind::input_wait) add_span(status.pid, s);
+    if (s.kind <= span_kind::input_wait) add_span(status, s);
   }
   add_readings(status.pid, part);
 

@@ -31,11 +31,12 @@ class hook_view {
     loop_start start{};
     int pid = 0;
     std::int64_t steps = 0;
+    timestamp last_step = 0;
     trace run{};
   };
 
-  void begin_loop(int pid, loop_start start);
-  void add_span(int pid, const span& reported);
+  void begin_loop(const inside::process_status& from, loop_start start);
+  void add_span(const inside::process_status& from, const span& reported);
   void add_readings(int pid, const trace& part);
 
   std::deque<loop> loops_;

@@ -57,6 +57,19 @@ class Memory(HookTest):
             """)
         self.assertEqual([place["name"] for place in found["where"]], ["kept"])
 
+    def test_an_array_in_a_function_that_the_step_calls_holds_no_leak(self):
+        found = self.leak("""
+            class ndarray:
+                __module__, base = "numpy", None
+            kept = []
+            def forward(step):
+                activations = ndarray()
+                activations.nbytes = step << 20
+                time.sleep(0.015)
+            train(lambda step: (kept.append(block()), forward(step)))
+            """)
+        self.assertEqual([place["name"] for place in found["where"]], ["kept"])
+
     def test_a_small_leak_is_possible_if_a_variable_holds_it(self):
         found = self.leak("""
             def evaluate():

@@ -72,6 +72,19 @@ class Steps(HookTest):
         self.assertEqual(result["metrics"]["latency"]["source"], "calls")
         self.assertNotIn("epoch_slowdown", [f["cause"] for f in result["findings"]])
 
+    def test_each_program_of_a_script_is_a_run_however_its_steps_were_found(self):
+        job = self.write("""
+            model = torch.Module()
+            model.forward = lambda: 1
+            for step in range(30):
+                time.sleep(0.002)
+                model() if sys.argv[1] == "calls" else optimizer.step()
+            """)
+        for order in (["calls", "hook"], ["hook", "calls"]):
+            with self.subTest(order):
+                self.watch(["sh", "-c", '"$@" {}; "$@" {}'.format(*order), "sh", *job])
+                self.assertEqual([r["metrics"]["step_time"]["source"] for r in self.runs], order)
+
     def test_training_without_an_optimizer_has_no_steps_in_its_evaluations(self):
         result = self.result_of("""
             class Model(torch.Module):

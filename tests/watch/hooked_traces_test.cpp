@@ -4,6 +4,7 @@
 
 #include <gpuvitals/detail/judge/judge.hpp>
 #include <gpuvitals/detail/judge/parse_check.hpp>
+#include <gpuvitals/detail/record/own_memory.hpp>
 #include <gpuvitals/detail/trace/trace.hpp>
 
 namespace hooked {
@@ -63,6 +64,44 @@ TEST_CASE("a doubling counts only if waiting for a core was measured and does no
   CHECK(causes(100, 30).empty());
   CHECK(causes(100, std::nullopt).empty());
   CHECK(causes(60, 0).empty());  // it does not last
+}
+
+TEST_CASE("on a machine that is crowded throughout, more work is still the job's doing") {
+  const auto fix = [](int later_work, int later_wait) {
+    loop job;
+    for (int step = 0; step < 200; ++step) {
+      const bool slow = step >= 100 && step < 160;
+      job.work(slow ? later_work : 20);
+      job.pause(gauge::run_queue_wait, slow ? later_wait : 40);
+      job.end_step();
+    }
+    return judge_trace(job.run, {}).findings.at(0).fix;
+  };
+  CHECK(fix(20, 280).starts_with("see what else runs"));
+  CHECK_FALSE(fix(100, 200).starts_with("see what else runs"));
+}
+
+TEST_CASE("calls that become rare are a slowdown in a job with epochs, and else get a note") {
+  loop job;
+  job.run.facts.steps_from = step_source::calls;
+  for (int step = 0; step < 200; ++step) {
+    job.begin = job.now += step >= 100 ? 200 * millisecond : 0;
+    job.work(20);
+    job.end_step();
+  }
+  CHECK(job.causes().empty());
+  CHECK(judge_trace(job.run, {}).internals.remarks.at(0).starts_with("the model was called far"));
+  job.run.stated_epochs = {1, 1, 11, 11};
+  CHECK(job.causes() == "epoch_slowdown ");
+}
+
+TEST_CASE("a recorder's own memory includes the stacks that it has sampled") {
+  loop job;
+  for (int step = 0; step < 100; ++step)
+    job.work(100, std::to_string(step) + std::string(200, 'f'));
+  own_memory own;
+  own.add(job.run);
+  CHECK(own.allocated > 100 * 200);
 }
 
 TEST_CASE("a pause that recurs is a cause, but not in the warm-up, once, or as an evaluation") {

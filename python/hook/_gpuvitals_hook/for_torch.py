@@ -69,7 +69,8 @@ def follow_calls(part: Part, torch: Any) -> None:
         return listeners.begin_call(module)
 
     def end(begun: tuple[object, int], result: Any) -> None:
-        with_gradient[0] += type(result).__name__ == "Tensor" and result.grad_fn is not None
+        output = result[0] if type(result) is tuple and result else result
+        with_gradient[0] += type(output).__name__ == "Tensor" and output.grad_fn is not None
         listeners.end_call(begun, result)
 
     # This runs for every layer, so it does no more than it must.

@@ -9,6 +9,7 @@ from time import monotonic_ns as now
 from time import thread_time_ns
 
 from . import frames, interpreter, native, sizes
+from .loop import loop
 from .source import line_that_adds
 
 TYPE_CHECKING = False
@@ -21,6 +22,25 @@ if TYPE_CHECKING:
 
 _TIME_LIMIT = 15_000_000
 _MOST_ITEMS = 32
+_script = "<string>"
+
+
+def _file_of(names: dict[str, Any]) -> object:
+    """That of a module. Python takes the script's away once its last line has run."""
+    global _script
+    if names.get("__name__") != "__main__":
+        return names.get("__file__") or ""
+    _script = names.get("__file__") or _script
+    return _script
+
+
+def _without_arrays(variables: dict[str, Any]) -> dict[str, Any]:
+    """For a function that a step calls. Its arrays are gone when it returns."""
+    return {name: value for name, value in variables.items() if not _is_array(value)}
+
+
+def _is_array(value: object) -> bool:
+    return type(value).__name__ in ("Tensor", "ndarray", "ArrayImpl", "EagerTensor")
 
 
 class Census:
@@ -74,6 +94,8 @@ class _Walk:
             threads[get_ident()] = sys._getframe(1)  # this frame would hold itself
             for thread in list(threads):
                 for depth, (code, variables) in enumerate(frames.variables(threads.pop(thread))):
+                    if thread == loop.thread and loop.codes and code not in loop.codes:
+                        variables = _without_arrays(variables)
                     self._add_variables((thread, depth, code), code, variables)
         self._own += [(("self", "self", "", None), None, each()) for each in known]
         # Merely to list a framework's thousands of modules could use up the time.
@@ -91,7 +113,7 @@ class _Walk:
             queue.clear()
 
     def _add_globals(self, names: dict[str, Any]) -> None:
-        path = names.get("__file__") or ("<string>" if names.get("__name__") == "__main__" else "")
+        path = _file_of(names)
         if type(path) is str and path.endswith((".py", ">")) and frames.users_file(path):
             for name, value in list(names.items()):
                 if not name.startswith("__"):
@@ -161,7 +183,7 @@ class _Walk:
         is_class = issubclass(kind, type)
         owner = value if is_class else kind
         module = sys.modules.get(str(type.__getattribute__(owner, "__module__")))
-        path = sizes.attributes_of(module).get("__file__") or ""
+        path = _file_of(sizes.attributes_of(module))
         path = path if type(path) is str and path and frames.users_file(path) else ""
         if is_class and not path:
             return

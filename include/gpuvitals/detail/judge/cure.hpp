@@ -95,8 +95,11 @@ inline bool hidden_by_device(const analysis& job) {
 }
 
 /// Whether calls of a model became rarer only since the job was idle between them, as a server is.
+/// A job that has epochs is no server.
 inline bool has_less_to_do(const analysis& job) {
   if (job.run.facts.steps_from != step_source::calls || !job.slowed) return false;
+  if (job.epochs.size() >= 2 || (job.run.stated_epochs && job.run.stated_epochs->size() >= 2))
+    return false;
   const auto work_in_step = [&](const slice& part) {
     const double known = to_seconds(part.latencies + part.idle_for_input);
     return std::max(known, largest_rise(job.run, gauge::cpu_time, part)) /

@@ -312,8 +312,9 @@ inline std::optional<growth> find_host_growth(const sliced_run& job) {
 /// "from 8 MiB to 632 MiB, by 16 MiB a step since step 161".
 inline std::string rise_text(const sliced_run& job, const growth& grew) {
   const bool late = grew.steps_before > job.warm.steps_before + job.warm.steps / 10;
-  return "from " + bytes_text(grew.from) + " to " + bytes_text(grew.to) + ", by " +
-         bytes_text(grew.per_step) + " a " + job.step_noun() +
+  const std::string from = bytes_text(grew.from), to = bytes_text(grew.to);
+  return (from == to ? bytes_text(grew.total) + " above " + from : "from " + from + " to " + to) +
+         ", by " + bytes_text(grew.per_step) + " a " + job.step_noun() +
          (late ? " since " + job.step_noun() + " " + std::to_string(grew.steps_before + 1) : "");
 }
 

@@ -120,6 +120,11 @@ GPUVITALS_DETAIL_INLINE result judge_trace(const trace& run, const std::vector<c
                                " of the time");
   }
   out.internals.remarks = run.python.unseen;
+  if (job.fell_off_cliff() && has_less_to_do(job)) {
+    out.internals.remarks.emplace_back(
+        "the model was called far less often later on, and the job was idle in between. That is "
+        "taken for a server with fewer requests; a limit on epoch_slowdown fails on it.");
+  }
   if (!out.reason.empty()) out.status = status::error;
   for (const slice& epoch : job.epochs) out.epochs.push_back(to_seconds(epoch.length()));
   if (run.stated_epochs) out.epochs = *run.stated_epochs;

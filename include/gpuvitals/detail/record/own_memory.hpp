@@ -25,6 +25,17 @@ struct own_memory {
     add(run.past.slices);
     for (const auto& [key, readings] : run.gauges) add(readings.points);
     for (const own_metric& metric : run.own_metrics) add(metric.readings.points);
+    add(run.python.gains);
+    add(run.python.profile);
+  }
+
+  void add(const stack_profile& profile) {
+    constexpr std::size_t node_size = 96;  // with what malloc adds to it and to its value
+    std::size_t size = (profile.cells.size() + profile.stacks.size()) * node_size;
+    for (const auto& [index, cell] : profile.cells) add(cell);
+    for (const auto& [text, number] : profile.stacks) size += text.capacity();
+    allocated += size;
+    touched += size;
   }
 
   /// Takes it off the new readings of the process's memory.

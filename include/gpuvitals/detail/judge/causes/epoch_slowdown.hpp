@@ -151,14 +151,28 @@ class slowdown_evidence {
     return true;
   }
 
+  /// On a machine that was crowded all along, more work also means more waiting. This is the least
+  /// that an early step waited in any of the processes that wait much later on.
+  [[nodiscard]] double early_wait() const {
+    if (early_.length() < second / 2) return 0;  // it has too few samples
+    const double most = largest_rise(job_.run, gauge::run_queue_wait, slow_);
+    double least = 0.9 * to_seconds(early_.length());
+    for (const series* waited : job_.run.all(gauge::run_queue_wait)) {
+      if (rise_of(*waited, slow_) >= most / 4)
+        least = std::min(least, rise_of(*waited, early_).value_or(0));
+    }
+    return most > 0 ? least / static_cast<double>(early_.steps) : 0;
+  }
+
   /// Whether waiting for a CPU accounts for most of the slowdown.
   bool tell_crowding() {
     const auto queued = [&](const slice& part) {
       return largest_rise(job_.run, gauge::run_queue_wait, part) / static_cast<double>(part.steps);
     };
     const double more = queued(slow_) - queued(early_);
+    const double waited_before = early_wait();
     if (more < (slow_.pace() - early_.pace()) / 2 ||
-        slow_.pace() - more > cliff_ratio * early_.pace()) {
+        slow_.pace() - more - waited_before > cliff_ratio * (early_.pace() - waited_before)) {
       return false;
     }
     out_.evidence += " Waiting for a free CPU went from " + seconds_text(queued(early_)) + " to " +
