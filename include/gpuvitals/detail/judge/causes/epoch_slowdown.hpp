@@ -68,7 +68,7 @@ class slowdown_evidence {
       out_.fix = advise(
           job_, "find what each step keeps or builds on the host, and move it out of the loop.",
           growing_step_advice);
-    } else if (starved || rereads || from_disk) {
+    } else if (starved || ((rereads || from_disk) && out_.where.empty())) {
       out_.fix = "look at what changes in the loader there: its cache, its order or its storage.";
     } else if (!out_.where.empty()) {
       out_.fix = "see what `" + out_.where.front().name + "` does there that it did not do before.";
