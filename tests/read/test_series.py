@@ -85,6 +85,12 @@ class Steps(Case):
                 self.assertEqual(found(result), {"epoch_slowdown": "certain"})
                 self.assertAlmostEqual(value(result, "epoch_slowdown"), 5, places=2)
 
+    def test_an_epoch_includes_the_steps_after_its_last_line(self):
+        form = "| epoch {} | {{n}}/ 40 batches | ms/batch {{ms:.2f}} | loss 7.61"
+        whole = "".join(lines(form.format(epoch), [0.5] * 3) for epoch in (1, 2, 3))
+        self.assertEqual(self.one(whole)["epochs"], [20, 20, 20])
+        self.assertEqual(self.one(whole + lines(form.format(4), [0.5] * 2))["epochs"], [20, 20, 20])
+
     def test_a_prefix_changes_nothing(self):
         bars = "".join(tqdm("", 40, seconds) for seconds in (9, 8, 8)).replace("\r", "\n")
         for prefix in PREFIXES:

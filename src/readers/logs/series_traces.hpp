@@ -15,6 +15,7 @@ class line_series::trace_builder {
         source_(*series.timed_by()),
         unit_(series.counted()),
         by_clock_(source_ == timing::stamps || source_ == timing::arrivals),
+        of_many_(source_ == timing::each_line || source_ == timing::running_total),
         waits_(series.has_input_wait()) {}
 
   std::vector<trace> build() && {
@@ -49,8 +50,9 @@ class line_series::trace_builder {
   void end_fit(const checkpoint& last) {
     const progress& line = series_.last_;
     const bool is_last = last.lines == series_.lines_;
-    const bool reached_end =
-        line.epoch && line.total > 0 && line.done + series_.stride_ > line.total;
+    const bool reached_end = line.epoch && line.total > 0 &&
+                             (line.done + series_.stride_ > line.total ||
+                              (unprinted_steps() > 0 && epoch_steps_ == steps_before_));
     end_epoch(!line.counts || !is_last || (reached_end && series_.passes_ > 1));
     if (!series_.live_ || source_ == timing::arrivals) return;
     for (slice& part : fits_.back().past.slices) {
@@ -58,7 +60,19 @@ class line_series::trace_builder {
     }
   }
 
+  /// Those after an epoch's last line, where a line comes only every so many steps.
+  [[nodiscard]] std::int64_t unprinted_steps() const {
+    const progress& line = series_.last_;
+    const std::int64_t rest = line.total - epoch_steps_;
+    // A time for many steps may include them already.
+    const bool counts =
+        line.counts && line.epoch && line.total == series_.first_.total && !of_many_;
+    return counts && rest > 0 && rest <= series_.stride_ ? rest : 0;
+  }
+
   void end_epoch(bool finished) {
+    epoch_seconds_ += usual_ * static_cast<double>(unprinted_steps());
+    steps_before_ = std::exchange(epoch_steps_, 0);
     if (finished && whole_ && timed_ && source_ != timing::rate)
       fits_.back().stated_epochs->push_back(epoch_seconds_);
     epoch_seconds_ = 0;
@@ -72,11 +86,10 @@ class line_series::trace_builder {
     double seconds = point.by(source_) - before.by(source_);
     double wait = waits_ ? point.wait_by(source_) - before.wait_by(source_) : 0;
     if (series_.wait_is_apart_ && !by_clock_) seconds += wait;
-    const bool of_many = source_ == timing::each_line || source_ == timing::running_total;
     if (point.starts_fit && first.counts && steps == 1 && first.done == series_.stride_) {
       steps = series_.stride_;  // the log begins with the run
-      seconds *= static_cast<double>(of_many ? 1 : steps);
-      wait *= static_cast<double>(of_many ? 1 : steps);
+      seconds *= static_cast<double>(of_many_ ? 1 : steps);
+      wait *= static_cast<double>(of_many_ ? 1 : steps);
     }
     if (source_ == timing::rate) {
       // Each line stands for a second at the first one's rate.
@@ -86,8 +99,9 @@ class line_series::trace_builder {
     }
     // Nothing says how many steps a first line's time is for, unless it counts from the start.
     const bool unknown =
-        point.starts_fit && (by_clock_ || (of_many && first.count() > steps && first.counts) ||
+        point.starts_fit && (by_clock_ || (of_many_ && first.count() > steps && first.counts) ||
                              (source_ == timing::running_total && first.count() > steps));
+    epoch_steps_ += steps;
     if (unknown) fits_.back().facts.untimed_steps = steps;
     if (unknown || steps <= 0) return;
     // The sums are differences of large numbers.
@@ -138,12 +152,13 @@ class line_series::trace_builder {
   const line_series& series_;
   timing source_;
   step_unit unit_;
-  bool by_clock_, waits_;
+  bool by_clock_, of_many_, waits_;
   std::vector<trace> fits_;
   timestamp now_ = 0;
   double usual_ = 0;  ///< the last pace
   double epoch_seconds_ = 0;
-  std::int64_t carried_ = 0;  ///< steps in which a coarse clock did not move
+  std::int64_t epoch_steps_ = 0, steps_before_ = 0;  ///< in the lines of this epoch, and the last
+  std::int64_t carried_ = 0;                         ///< steps in which a coarse clock did not move
   bool whole_ = true, timed_ = false;
 };
 
