@@ -2,6 +2,8 @@
 
 // The signals that come to watch, which stands where the job would.
 
+#include <poll.h>
+
 #include <gpuvitals/detail/os/process_tree.hpp>
 #include <gpuvitals/detail/os/signals.hpp>
 
@@ -86,14 +88,22 @@ class signal_forwarder {
 
  private:
   [[nodiscard]] bool came_to_group(int signal) const {
-    // The group may have been stopped, and we alone continued.
-    const bool woken = is_stopped(probe_) && ::kill(probe_, SIGCONT) == 0;
+    bool woken = false;
     const auto ask = [&](int about) {
       auto byte = static_cast<unsigned char>(about);
-      return ::write(question_.get(), &byte, 1) == 1 && ::read(answer_.get(), &byte, 1) == 1 &&
-             byte != 0;
+      if (::write(question_.get(), &byte, 1) != 1) return false;
+      // The group may have been stopped, and we alone continued. The probe stops only once it runs.
+      pollfd answer{.fd = answer_.get(), .events = POLLIN, .revents = 0};
+      while (::poll(&answer, 1, 5) != 1) {
+        if (is_stopped(probe_) && ::kill(probe_, SIGCONT) == 0) woken = true;
+      }
+      return ::read(answer_.get(), &byte, 1) == 1 && byte != 0;
     };
-    return (!woken || ask(SIGCONT)) && ask(signal);
+    const bool got = ask(signal);
+    if (!woken) return got;
+    // Our own SIGCONT must not pass for the group's, now or later.
+    if (signal != SIGCONT || !got) ask(SIGCONT);
+    return got && signal != SIGCONT;
   }
 
   descriptor question_, answer_;
